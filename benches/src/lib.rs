@@ -1,7 +1,11 @@
 //! What the benchmarks of mcp-host share.
 
+#[expect(missing_docs, missing_debug_implementations, reason = "only the benchmarks use it")]
+pub mod clients;
 pub mod corpus;
 pub mod echo;
+#[expect(missing_docs, reason = "only the benchmarks use it")]
+pub mod measure;
 pub mod real;
 
 /// A benchmark that cannot be set up just stops, so its errors need no type.

@@ -2,5 +2,7 @@
 
 pub use crate::{
     session::{Elicitation, ElicitationAnswer, Elicitor, Question},
-    transport::{ConnectionOptions, LaunchCommand, Launcher, RequestError},
+    transport::{
+        Confined, Confinement, ConnectionOptions, LaunchCommand, Launcher, RequestError, Sandbox, is_public_address,
+    },
 };

@@ -69,6 +69,9 @@ pub enum Error {
     /// A store of choices or secrets failed, or the listener that logs decisions did.
     #[error(transparent)]
     Storage(#[from] HostError),
+    /// A program of the host's own could not be started in the sandbox.
+    #[error(transparent)]
+    Sandbox(HostError),
     /// Logging in or out failed.
     #[cfg(feature = "oauth")]
     #[error(transparent)]

@@ -28,8 +28,9 @@ pub mod launching {
 pub use async_trait::async_trait;
 
 pub use definition::{
-    Diagnostic, Grant, HttpProtocol, Launch, Literals, Loaded, OAuthSettings, Part, Remote, ResourceIndicator,
-    ServerDefinition, Severity, Template, ToolPatterns, Transport, TransportKind, is_credential_name,
+    Diagnostic, DomainPattern, Grant, HttpProtocol, InvalidSandboxEntry, Launch, Literals, Loaded, OAuthSettings, Part,
+    Remote, ResourceIndicator, SandboxPath, SandboxSettings, ServerDefinition, Severity, Template, ToolPatterns,
+    Transport, TransportKind, is_credential_name,
 };
 #[cfg(feature = "settings")]
 #[doc(hidden)] // For the other four crates, and no part of the API.

@@ -6,7 +6,7 @@ use mcp_config::{Fingerprint, TaskId};
 use serde_json::{Map, Value};
 
 use crate::{
-    CallId, Caller, Change, Decision, Outcome, PermissionRule, Reason, RuleScope, Rules, SavedRule, ServerFacts,
+    CallId, Caller, Change, Decision, Mode, Outcome, PermissionRule, Reason, RuleScope, Rules, SavedRule, ServerFacts,
     Subject, ToolFacts, permission::ToolUse,
 };
 
@@ -26,8 +26,19 @@ pub struct Action<'a> {
     policy: Option<crate::command::CommandPolicy>,
     pub(crate) call: Option<&'a CallId>,
     question: Option<&'a str>,
+    reach: Option<Reach>,
     is_edited: bool,
     pub(crate) mask: Option<Mask<'a>>,
+}
+
+/// How a shell line stands to the sandbox that it will run in.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reach {
+    /// It stays inside, and that spares the question in Auto mode. Deny and ask rules still hold.
+    Confined,
+    /// It gets this, in words for the user, beyond the sandbox. In Auto mode nothing spares the question.
+    Beyond(String),
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +65,7 @@ impl<'a> Action<'a> {
             policy: None,
             call: None,
             question: None,
+            reach: None,
             is_edited: false,
             mask: None,
         }
@@ -82,6 +94,11 @@ impl<'a> Action<'a> {
     pub fn running(self, policy: &crate::command::CommandPolicy, line: &'a str) -> Self {
         let forbidden = policy.judge(line).refusal().map(ToString::to_string);
         Self { subject: Subject::Command { line }, forbidden, policy: Some(policy.clone()), ..self }
+    }
+
+    /// Says how the shell line stands to its sandbox. With `None` it is judged like any other.
+    pub fn reaching(self, reach: Option<Reach>) -> Self {
+        Self { reach, ..self }
     }
 
     /// Names the call in the [`ApprovalRequest`](crate::ApprovalRequest).
@@ -140,7 +157,7 @@ impl<'a> Action<'a> {
                     tool.and_then(|it| rules.switched_off(self.caller, it.server, Some(it.facts.name().as_str())));
                 let refusal = off.or_else(|| self.forbidden.clone().map(Reason::CommandPolicy));
                 let decision = refusal.map_or_else(|| self.decide_line(rules, line), Decision::from);
-                decision.restricted_by(|| rules.tool_restriction(self.caller, tool?.into()))
+                self.with_reach(rules, decision).restricted_by(|| rules.tool_restriction(self.caller, tool?.into()))
             }
             (Subject::Tool { .. }, Some(tool)) => rules.decide_call(self.caller, tool.into()),
             (Subject::Tool { .. }, None) => Reason::ToolOff.into(),
@@ -148,8 +165,26 @@ impl<'a> Action<'a> {
         match self.question {
             _ if decision.outcome() == Outcome::Refuse => decision,
             _ if self.is_edited => Reason::UserEdited.into(),
+            // The user must hear what the line would get.
+            Some(because) if matches!(decision.reason(), Reason::BeyondSandbox(_)) => {
+                Reason::HookAsks(format!("{because}; {}", decision.reason())).into()
+            }
             Some(because) => Reason::HookAsks(because.to_owned()).into(),
             None => decision,
+        }
+    }
+
+    fn with_reach(&self, rules: &Rules, decision: Decision) -> Decision {
+        match (&self.reach, decision.reason()) {
+            (Some(Reach::Confined), Reason::NotApproved | Reason::BeyondRules(_)) => {
+                rules.if_auto_approving(Reason::Confined).into()
+            }
+            (Some(Reach::Beyond(more)), _) => match (rules.mode(self.caller), decision.outcome()) {
+                (_, Outcome::Refuse) | (Mode::FullAccess, Outcome::Allow) => decision,
+                (Mode::ReadOnly, _) => Reason::ReadOnlyMode.into(),
+                _ => Reason::BeyondSandbox(more.clone()).into(),
+            },
+            _ => decision,
         }
     }
 }

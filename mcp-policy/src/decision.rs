@@ -84,6 +84,10 @@ pub enum Reason {
     ReadOnlyCommands,
     /// No allow rule can cover the line, for this cause.
     BeyondRules(String),
+    /// The line runs in a sandbox, and the host lets such lines run unasked.
+    Confined,
+    /// The line needs this, which its sandbox does not give.
+    BeyondSandbox(String),
 }
 
 /// An [`Outcome`] with its [`Reason`].
@@ -129,6 +133,7 @@ impl From<Reason> for Decision {
             | Reason::HookAnswered
             | Reason::RulesAllow(_)
             | Reason::ReadOnlyCommands
+            | Reason::Confined
             | Reason::ApprovalNotSaved(_) => Outcome::Allow,
             Reason::NotApproved
             | Reason::AutoApproveOff
@@ -136,6 +141,7 @@ impl From<Reason> for Decision {
             | Reason::HookAsks(_)
             | Reason::RuleAsks(_)
             | Reason::BeyondRules(_)
+            | Reason::BeyondSandbox(_)
             | Reason::MarkedByRepository => Outcome::Ask,
             Reason::ServerOff
             | Reason::ToolOff
@@ -200,6 +206,8 @@ impl fmt::Display for Reason {
                 return write!(f, "it is covered by {}", rules.join(" and "));
             }
             Self::ReadOnlyCommands => "it only reads, inside the workspace",
+            Self::Confined => "it runs in the sandbox",
+            Self::BeyondSandbox(more) => return write!(f, "it needs more than the sandbox gives: {more}"),
             Self::BeyondRules(cause) => return write!(f, "no saved rule can cover it: {cause}"),
         })
     }

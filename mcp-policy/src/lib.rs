@@ -15,6 +15,7 @@ mod change;
 mod choices;
 #[cfg(feature = "commands")]
 pub mod command;
+mod credential_places;
 mod decision;
 mod facts;
 mod gate;
@@ -29,12 +30,14 @@ mod wildcard;
 
 pub use mcp_config::{App, HostError, async_trait};
 
-pub use action::{Action, Ruling};
+pub use action::{Action, Reach, Ruling};
 pub use approver::{Answer, ApprovalRequest, ApproveAll, Approver, RefuseAll, Subject};
 pub use change::Change;
 #[cfg(feature = "files")]
 pub use choices::FileChoices;
 pub use choices::{ChoiceEdit, ChoiceScope, ChoiceStore, Choices, MemoryChoices};
+#[doc(hidden)] // For `mcp-client`, and no part of the API.
+pub use credential_places::credential_places;
 pub use decision::{Decision, Outcome, Reason};
 pub use facts::{Caller, ServerFacts, ToolFacts};
 pub use gate::Gate;

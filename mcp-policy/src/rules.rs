@@ -93,6 +93,12 @@ impl Rules {
         self.mode_in(caller, self.choices(Some(root)))
     }
 
+    /// Whichever of the two holds for this server.
+    #[doc(hidden)]
+    pub fn server_mode(&self, caller: &Caller, server: &ServerId) -> Mode {
+        server.root().map_or_else(|| self.mode(caller), |root| self.workspace_mode(caller, root))
+    }
+
     fn mode_in(&self, caller: &Caller, own: &Choices) -> Mode {
         let mode = |stance: &Stance, first| {
             let both: [&Choices; 2] = [own, first];
@@ -253,8 +259,7 @@ impl Rules {
             return reason.into();
         }
         let marked = (self.believe_marks || server.is_host()) && tool.is_marked_read_only();
-        let mode = server.id().root().map_or_else(|| self.mode(caller), |root| self.workspace_mode(caller, root));
-        let reason = match mode {
+        let reason = match self.server_mode(caller, server.id()) {
             _ if marked && !server.is_from_repository() => Reason::MarkedReadOnly,
             Mode::FullAccess => Reason::FullAccess,
             Mode::ReadOnly if !marked => Reason::ReadOnlyMode,

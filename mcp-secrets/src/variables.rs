@@ -152,7 +152,9 @@ impl Variables {
         maskers.entry(server.clone()).or_default().clone()
     }
 
-    fn home(&self) -> Option<PathBuf> {
+    /// What `~` stands for.
+    #[doc(hidden)]
+    pub fn home(&self) -> Option<PathBuf> {
         let name = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
         let given = self.environment.var(name).map(PathBuf::from);
         given.filter(|home| home.is_absolute()).or_else(std::env::home_dir)

@@ -40,6 +40,7 @@ pages! {
     performance = "docs/performance.md",
     policy = "docs/policy.md",
     rules = "docs/rules.md",
+    sandbox = "docs/sandbox.md",
     scripts = "docs/scripts.md",
     search = "docs/search.md",
     secrets = "docs/secrets.md",

@@ -12,6 +12,8 @@ mod parameters;
 mod processes;
 mod quickstart;
 mod rules;
+#[cfg(feature = "sandbox")]
+mod running;
 #[cfg(feature = "script")]
 mod scripting;
 mod searching;

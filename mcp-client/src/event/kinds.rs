@@ -87,6 +87,16 @@ pub enum Event {
         /// The call in which it did.
         call: Option<CallId>,
     },
+    /// A sandbox refused a connection. Each destination is told of once in a sandbox's life.
+    #[non_exhaustive]
+    ConnectionBlocked {
+        /// The server, or that of the local tools for a shell line.
+        server: ServerId,
+        /// The host and port.
+        destination: String,
+        /// Why, with the key that would allow it.
+        message: String,
+    },
     /// An [`Events`](crate::Events) fell behind and lost some. Read the snapshots again.
     Lagged,
 }
@@ -111,6 +121,9 @@ impl serde::Serialize for Event {
             Self::Log { server, message, call } => ("log", Some(server), json!({ "message": message, "call": call })),
             Self::Warning { server, message, call } => {
                 ("warning", Some(server), json!({ "message": message, "call": call }))
+            }
+            Self::ConnectionBlocked { server, destination, message } => {
+                ("connection_blocked", Some(server), json!({ "destination": destination, "message": message }))
             }
             Self::Lagged => ("lagged", None, json!({})),
         };

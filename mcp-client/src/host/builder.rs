@@ -7,7 +7,9 @@ use std::{
     time::Duration,
 };
 
-use mcp_config::{App, Places, ServerDefinition, ServerSource, ServerStore, SourceId, WorkspaceRoot};
+use mcp_config::{
+    App, Origin, Places, SandboxSettings, ServerDefinition, ServerSource, ServerStore, SourceId, WorkspaceRoot,
+};
 use mcp_policy::{Approver, ChoiceStore, ManagedPolicy, RefuseAll};
 use mcp_secrets::{Environment, ProcessEnvironment, SecretPrompter, SecretStore};
 
@@ -25,7 +27,7 @@ use crate::{
     cache::CacheStore,
     event::Listener,
     session::Elicitor,
-    transport::{ConnectionOptions, Launcher},
+    transport::{ConnectionOptions, Launcher, Sandbox, stdio::Launching},
     unwind::guard_sync,
 };
 
@@ -59,7 +61,7 @@ pub struct McpHostBuilder {
     #[cfg(feature = "commands")]
     pub(super) commands: Option<mcp_policy::command::CommandPolicy>,
     pub(super) elicitor: Option<Arc<dyn Elicitor>>,
-    pub(super) launcher: Option<Arc<dyn Launcher>>,
+    pub(super) launching: Launching,
     #[cfg(feature = "oauth")]
     pub(super) browser: Option<Arc<dyn crate::oauth::Browser>>,
     pub(super) connection_options: ConnectionOptions,
@@ -101,7 +103,7 @@ impl McpHostBuilder {
             #[cfg(feature = "commands")]
             commands: None,
             elicitor: None,
-            launcher: None,
+            launching: Launching::default(),
             #[cfg(feature = "oauth")]
             browser: None,
             connection_options: ConnectionOptions::default(),
@@ -290,7 +292,7 @@ impl McpHostBuilder {
     }
 
     /// Names a file or folder of the host's own, such as its audit log, which no allow rule lets a shell line read or
-    /// write. Those that the library keeps count already.
+    /// write, and which the sandbox hides. Those that the library keeps count already.
     pub fn own_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.own_files.push(path.into());
         self
@@ -309,9 +311,27 @@ impl McpHostBuilder {
         self
     }
 
-    /// Has the last word on each child's command, to wrap it in a sandbox.
+    /// Has the last word on each child's command, to wrap it or to refuse it.
     pub fn launcher(mut self, launcher: impl Launcher + 'static) -> Self {
-        self.launcher = Some(Arc::new(Guarded(launcher)));
+        self.launching.launcher = Some(Arc::new(Guarded(launcher)));
+        self
+    }
+
+    /// Confines the local servers that ask for it, or must have it. Without one, they do not start.
+    pub fn sandbox(mut self, sandbox: impl Sandbox + 'static) -> Self {
+        self.launching.sandbox = Some(Arc::new(Guarded(sandbox)));
+        self
+    }
+
+    /// Confines every local server so. A server's own `sandbox` can only take away from it.
+    pub fn require_sandbox(mut self, settings: SandboxSettings) -> Self {
+        self.managed.fixed = self.managed.fixed.requiring_sandbox(None, settings);
+        self
+    }
+
+    /// As [`require_sandbox`](Self::require_sandbox), for the servers that a repository defines.
+    pub fn require_repository_sandbox(mut self, settings: SandboxSettings) -> Self {
+        self.managed.fixed = self.managed.fixed.requiring_sandbox(Some(Origin::Workspace), settings);
         self
     }
 

@@ -13,7 +13,7 @@ use mcp_secrets::{SecretKey, SecretLock, SecretPrompter, SecretRequest, SecretSt
 use crate::{
     cache::{CacheKey, CacheStore},
     session::{Elicitation, ElicitationAnswer, Elicitor},
-    transport::{LaunchCommand, Launcher},
+    transport::{Confined, Confinement, LaunchCommand, Launcher, Sandbox},
     unwind::{guard, guard_sync},
 };
 
@@ -52,6 +52,13 @@ impl<T: Elicitor> Elicitor for Guarded<T> {
 impl<T: Launcher> Launcher for Guarded<T> {
     async fn prepare(&self, server: &ServerId, command: LaunchCommand) -> Result<LaunchCommand, HostError> {
         guard("Launcher::prepare", || self.0.prepare(server, command)).await?
+    }
+}
+
+#[async_trait]
+impl<T: Sandbox> Sandbox for Guarded<T> {
+    async fn spawn(&self, command: LaunchCommand, confinement: Confinement) -> Result<Confined, HostError> {
+        guard("Sandbox::spawn", || self.0.spawn(command, confinement)).await?
     }
 }
 

@@ -114,6 +114,7 @@ impl Hearing<'_> {
 fn masked(reason: &Reason, masker: &Masker) -> Reason {
     let mut reason = reason.clone();
     if let Reason::CommandPolicy(words)
+    | Reason::BeyondSandbox(words)
     | Reason::HookAsks(words)
     | Reason::HookRefused(words)
     | Reason::HookFailed(words)

@@ -24,6 +24,8 @@ const NESTING: usize = 32;
 pub(super) struct ManagedSources {
     files: Vec<ManagedFile>,
     pub of_host: Mutex<ManagedPolicy>,
+    /// The sandboxes that the host itself requires.
+    pub fixed: ManagedPolicy,
 }
 
 struct ManagedFile {
@@ -43,7 +45,7 @@ impl ManagedSources {
 
     /// All of them as one, and what is wrong with them.
     pub async fn read(&self) -> (ManagedPolicy, Vec<Diagnostic>) {
-        let (mut all, mut diagnostics) = (lock(&self.of_host).clone(), Vec::new());
+        let (mut all, mut diagnostics) = (lock(&self.of_host).clone().and(self.fixed.clone()), Vec::new());
         for file in &self.files {
             all = all.and(file.read(&mut diagnostics).await);
         }

@@ -6,6 +6,7 @@ mod call;
 mod catalog;
 #[cfg(feature = "commands")]
 mod command;
+mod confined;
 mod definitions;
 mod guarded;
 mod handle;

@@ -29,7 +29,7 @@ use crate::{
     event::EventBus,
     runtime::HostRuntime,
     session::Connector,
-    supervisor::Services,
+    supervisor::{OwnPaths, Services},
 };
 
 impl McpHostBuilder {
@@ -114,7 +114,8 @@ impl McpHostBuilder {
         let events = Arc::new(EventBus::new(std::mem::take(&mut self.listeners)));
         let elicitor = self.elicitor.take().map(|asker| Arc::new(Withdrawable { events: events.clone(), asker }) as _);
         let (options, environment) = (std::mem::take(&mut self.connection_options), self.environment.clone());
-        let connector = Connector::new(self.app.clone(), options, environment, self.launcher.take(), elicitor);
+        let connector =
+            Connector::new(self.app.clone(), options, environment, std::mem::take(&mut self.launching), elicitor);
         #[cfg(feature = "testing")]
         let connector = connector.with_in_process(std::mem::take(&mut self.in_process));
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -135,12 +136,25 @@ impl McpHostBuilder {
             events,
             roots: watch::Sender::new(roots.into()),
             managed: watch::Sender::default(),
+            own_paths: self.own_paths(places),
             startup: self.startup,
             idle_timeout: self.idle_timeout,
             start_turns: Semaphore::new(cores.max(2)),
             runtime,
             tasks: TaskTracker::new(),
             shutdown,
+        }
+    }
+
+    fn own_paths(&self, places: Option<&Places>) -> OwnPaths {
+        let folders = places.iter().flat_map(|it| {
+            [Some(it.data().to_owned()), Some(it.cache_dir()), it.settings_file().parent().map(Into::into)]
+        });
+        let absolute = |path: &std::path::Path| std::path::absolute(path).ok();
+        OwnPaths {
+            folders: folders.flatten().filter_map(|path| absolute(&path)).collect(),
+            files: self.own_files.iter().filter_map(|path| absolute(path)).collect(),
+            sandbox_caches: places.and_then(|it| absolute(&it.cache_dir().join("sandboxes"))),
         }
     }
 
@@ -151,10 +165,7 @@ impl McpHostBuilder {
         });
         let gate = Gate::new(Withdrawable { events: services.events.clone(), asker: self.approver.clone() });
         let gate = gate.with_store(choices).with_belief_in_read_only_marks(self.believe_marks);
-        let kept = places.iter().flat_map(|it| {
-            [Some(it.data().to_owned()), Some(it.cache_dir()), it.settings_file().parent().map(Into::into)]
-        });
-        let gate = gate.with_own_files(kept.flatten()).with_own_files(&self.own_files);
+        let gate = gate.with_own_files(&services.own_paths.folders).with_own_files(&services.own_paths.files);
         #[cfg(feature = "commands")]
         let gate = gate.with_read_only_commands(self.lists_read_only);
         services.roots().iter().cloned().fold(gate, Gate::with_workspace)

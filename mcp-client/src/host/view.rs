@@ -1,6 +1,6 @@
 //! A host as one caller sees it.
 
-use mcp_policy::{Caller, Reason, ServerFacts};
+use mcp_policy::{Caller, Mode, Reason, ServerFacts};
 
 use super::{McpHost, parts::Parts};
 use crate::{
@@ -36,6 +36,11 @@ impl View<'_> {
         let Some(narrowed) = &self.host.narrowed else { return Ok(()) };
         let name = tool.map(|tool| self.parts.tool_table.name_of(server.id(), tool));
         if narrowed.holds(server.id(), name.as_ref().zip(tool)) { Ok(()) } else { Err(Reason::OutsideView) }
+    }
+
+    /// Whether this view's requests go to the server's read-only twin.
+    pub fn needs_twin(self, server: &ManagedServer) -> bool {
+        server.has_grants() && self.parts.gate.rules().server_mode(self.caller, &server.id) == Mode::ReadOnly
     }
 
     pub fn tools(self) -> Tools {

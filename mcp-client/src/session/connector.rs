@@ -25,8 +25,8 @@ use crate::transport::{
 use crate::{
     protocol::code,
     transport::{
-        ConnectError, ConnectionOptions, ConnectionState, Launcher, RecentOutput, RequestError, Transport,
-        stdio::Spawner,
+        Confinement, ConnectError, ConnectionOptions, ConnectionState, RecentOutput, RequestError, Transport,
+        stdio::{Launching, Spawner},
     },
 };
 
@@ -35,7 +35,7 @@ pub(crate) struct Connector {
     app: App,
     options: Arc<ConnectionOptions>,
     elicitor: Option<Arc<dyn Elicitor>>,
-    spawner: Spawner,
+    pub spawner: Spawner,
     #[cfg(feature = "http")]
     clients: Arc<Clients>,
     tasks: TaskTracker,
@@ -46,6 +46,7 @@ pub(crate) struct Connector {
 pub(crate) struct ConnectRequest {
     pub server: ServerId,
     pub resolved: Arc<Resolved>,
+    pub confinement: Option<Box<Confinement>>,
     pub roots: Option<Roots>,
     pub output: RecentOutput,
     /// The connection ends with this at the latest.
@@ -82,14 +83,14 @@ impl Connector {
         app: App,
         options: ConnectionOptions,
         environment: Arc<dyn Environment>,
-        launcher: Option<Arc<dyn Launcher>>,
+        launching: Launching,
         elicitor: Option<Arc<dyn Elicitor>>,
     ) -> Self {
         let options = Arc::new(options);
         Self {
             #[cfg(feature = "http")]
             clients: Arc::new(Clients::new(&app, options.clone(), environment.clone())),
-            spawner: Spawner::new(options.clone(), environment, launcher),
+            spawner: Spawner::new(options.clone(), environment, launching),
             app,
             options,
             elicitor,
@@ -234,7 +235,10 @@ impl Connector {
                 if let Some(server) = self.in_process.iter().find(|server| server.is_launched_by(launch)) {
                     return Ok(server.open(shared.clone(), inbox));
                 }
-                self.spawner.spawn(&request.server, launch, shared, inbox).await.map_err(Miss::Final)
+                self.spawner
+                    .spawn(&request.server, launch, request.confinement.as_deref(), shared, inbox)
+                    .await
+                    .map_err(Miss::Final)
             }
             #[cfg(feature = "http")]
             (ResolvedTransport::Remote(remote), channel) => {

@@ -6,7 +6,7 @@ use mcp_policy::{Destination, ManagedPolicy, Reason};
 use mcp_secrets::{Resolved, ResolvedTransport};
 use secrecy::ExposeSecret;
 
-use super::{Admission, ManagedServer, RuntimeState, ServerState, run::Run};
+use super::{Admission, ManagedServer, RuntimeState, ServerState, confinement::layers, run::Run};
 use crate::transport::stdio::steers;
 
 /// They look like variables that load code, and only set how Python reads and writes.
@@ -47,22 +47,28 @@ impl Run {
         let mut is_permitted = false;
         self.publish(|runtime| {
             runtime.resolved = Some(resolved.clone());
-            is_permitted = !runtime.block_if_forbidden(&self.managed.services.managed.borrow());
+            let policy = self.managed.services.managed.borrow();
+            runtime.sandboxes = layers(&runtime.facts, &policy).cloned().collect();
+            is_permitted = !runtime.block_if_forbidden(&policy);
         });
         is_permitted
     }
 }
 
 impl ManagedServer {
-    /// Stops or releases the server, if the policy now says otherwise of it.
+    /// Stops, confines or releases the server, if the policy now says otherwise of it.
     pub fn follow_policy(self: &Arc<Self>) {
         let is_outdated = {
-            let runtime = self.runtime();
+            let (runtime, policy) = (self.runtime(), self.services.managed.borrow());
+            let is_confined_otherwise =
+                runtime.resolved.is_some() && layers(&runtime.facts, &policy).ne(&*runtime.sandboxes);
             matches!(runtime.admission, Admission::Run | Admission::Blocked)
-                && runtime.verdict(&self.services.managed.borrow()) != runtime.blocked_for
+                && (is_confined_otherwise || runtime.verdict(&policy) != runtime.blocked_for)
         };
         if is_outdated {
             self.restart(false);
+        } else if let Some(twin) = self.twin() {
+            twin.follow_policy();
         }
     }
 }

@@ -31,7 +31,7 @@ impl Run {
         }
         let services = self.managed.services.clone();
         let request = self.request(&resolved);
-        let queued = services.startup == Startup::Eager && matches!(self.transport, Transport::Stdio(_));
+        let queued = self.managed.startup() == Startup::Eager && matches!(self.transport, Transport::Stdio(_));
         let turn = if queued { timeout(LONGEST_WAIT, services.start_turns.acquire()).await.ok() } else { None };
 
         let mut connecting = pin!(services.connector.connect(request));
@@ -98,8 +98,13 @@ impl Run {
             .id
             .root()
             .map_or_else(|| services.roots.subscribe(), |root| watch::channel([root.clone()].into()).1);
+        let (layers, output, masker) =
+            (managed.runtime().sandboxes.to_vec(), managed.output.clone(), resolved.masker());
+        let print = move |line: &str| output.push(line, &mcp_secrets::Masker::default());
         ConnectRequest {
             server: managed.id.clone(),
+            confinement: (!layers.is_empty())
+                .then(|| Box::new(services.confinement(&managed.id, layers, managed.is_twin, masker.clone(), print))),
             resolved: resolved.clone(),
             roots: managed.facts().definition().offers_roots().then_some(roots),
             output: managed.output.clone(),

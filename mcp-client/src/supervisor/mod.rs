@@ -2,6 +2,7 @@
 //! one task at a time owns that server's connection.
 
 mod blocking;
+mod confinement;
 mod connect;
 mod freshness;
 mod known_tools;
@@ -13,6 +14,7 @@ mod run;
 mod runtime_state;
 mod services;
 
+pub(crate) use confinement::OwnPaths;
 pub(crate) use known_tools::KnownTool;
 pub(crate) use lease::Lease;
 pub(crate) use managed_server::ManagedServer;

@@ -193,7 +193,7 @@ impl Run {
             Ok(resolved) => services.memory(id).recall(&self.transport, &resolved).await,
             Err(_) => None,
         };
-        let must_learn = remembered.is_none() && services.startup == Startup::OnDemand;
+        let must_learn = remembered.is_none() && self.managed.startup() == Startup::OnDemand;
         self.memo = remembered.as_ref().map(|remembered| remembered.memo);
         let tools = remembered.map(|remembered| remembered.tools).unwrap_or_default();
         self.publish(|runtime| {
@@ -221,7 +221,7 @@ impl Run {
     async fn until_idle(&self, link: &Link) {
         const LOOKS: u32 = 4;
         let services = &self.managed.services;
-        if services.startup != Startup::OnDemand {
+        if services.startup != Startup::OnDemand && !self.managed.is_twin {
             return std::future::pending().await;
         }
         let mut quiet = 0;

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use mcp_config::VarName;
+use mcp_config::{SandboxSettings, VarName};
 use mcp_policy::ServerFacts;
 use mcp_secrets::{Masker, Resolved};
 
@@ -45,6 +45,8 @@ pub(crate) struct RuntimeState {
     pub masker: Masker,
     /// What this run last found that the server would run or contact.
     pub(super) resolved: Option<Arc<Resolved>>,
+    /// The sandboxes that it would run in.
+    pub(super) sandboxes: Arc<[SandboxSettings]>,
     pub link: Option<Arc<Link>>,
     #[cfg(feature = "oauth")]
     pub account: Option<(mcp_config::Fingerprint, Arc<crate::oauth::Account>)>,
@@ -72,6 +74,7 @@ impl RuntimeState {
             tools: Arc::default(),
             masker: Masker::default(),
             resolved: None,
+            sandboxes: Arc::default(),
             link: None,
             #[cfg(feature = "oauth")]
             account: None,

@@ -22,6 +22,7 @@ pub(crate) struct Services {
     /// The open workspaces.
     pub roots: watch::Sender<Arc<[WorkspaceRoot]>>,
     pub managed: watch::Sender<Arc<ManagedPolicy>>,
+    pub own_paths: super::OwnPaths,
     pub startup: Startup,
     pub idle_timeout: Duration,
     /// Turns at starting a process.

@@ -7,6 +7,8 @@ pub(crate) mod http;
 mod options;
 mod outline;
 mod output;
+mod public_address;
+mod sandbox;
 #[cfg(feature = "http")]
 pub(crate) mod sse;
 mod state;
@@ -14,6 +16,8 @@ pub(crate) mod stdio;
 
 pub use error::RequestError;
 pub use options::ConnectionOptions;
+pub use public_address::is_public_address;
+pub use sandbox::{Confined, Confinement, Sandbox};
 pub use stdio::{LaunchCommand, Launcher};
 
 #[cfg(feature = "testing")]

@@ -28,7 +28,7 @@ impl RecentOutput {
     }
 
     /// Masks before it cuts, so that no part of a secret is left at the cut.
-    pub(super) fn push(&self, text: &str, masker: &Masker) {
+    pub(crate) fn push(&self, text: &str, masker: &Masker) {
         let text = masker.mask(text);
         let mut kept = lock(&self.kept);
         for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {

@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{OAuthSettings, Template};
+use super::{OAuthSettings, SandboxSettings, Template};
 use crate::identity::{Fingerprint, VarName};
 
 /// How a server is launched or reached.
@@ -51,6 +51,7 @@ pub struct Launch {
     pub(crate) args: Vec<Template>,
     pub(crate) env: BTreeMap<String, Template>,
     pub(crate) cwd: Option<Template>,
+    pub(crate) sandbox: Option<Box<SandboxSettings>>,
 }
 
 /// The address of a remote server.
@@ -65,7 +66,7 @@ pub struct Remote {
 impl Launch {
     /// Runs `command`, which is looked up in the `PATH` that the child gets.
     pub fn new(command: impl Into<Template>) -> Self {
-        Self { command: command.into(), args: Vec::new(), env: BTreeMap::new(), cwd: None }
+        Self { command: command.into(), args: Vec::new(), env: BTreeMap::new(), cwd: None, sandbox: None }
     }
 
     /// Replaces the program.
@@ -103,6 +104,13 @@ impl Launch {
         self
     }
 
+    /// Confines the server, or with `None` does not. A host that has no sandbox does not start a confined one.
+    #[must_use]
+    pub fn with_sandbox(mut self, sandbox: impl Into<Option<SandboxSettings>>) -> Self {
+        self.sandbox = sandbox.into().map(Box::new);
+        self
+    }
+
     /// The program.
     pub fn command(&self) -> &Template {
         &self.command
@@ -121,6 +129,11 @@ impl Launch {
     /// The working directory, if it is not the default of the server's origin.
     pub fn cwd(&self) -> Option<&Template> {
         self.cwd.as_ref()
+    }
+
+    /// The sandbox that it asks for.
+    pub fn sandbox(&self) -> Option<&SandboxSettings> {
+        self.sandbox.as_deref()
     }
 }
 
@@ -238,7 +251,7 @@ impl Transport {
 
     pub(crate) fn templates(&self) -> Vec<&Template> {
         match self {
-            Self::Stdio(Launch { command, args, env, cwd }) => {
+            Self::Stdio(Launch { command, args, env, cwd, sandbox: _ }) => {
                 [command].into_iter().chain(args).chain(env.values()).chain(cwd).collect()
             }
             Self::Remote(Remote { url, headers, oauth, .. }) => {
@@ -251,14 +264,18 @@ impl Transport {
     /// What fingerprints are taken of. They are stored: a new field may appear only when it is set.
     pub(crate) fn meaning(&self) -> Value {
         match self {
-            Self::Stdio(Launch { command, args, env, cwd }) => {
+            Self::Stdio(Launch { command, args, env, cwd, sandbox }) => {
                 let env: BTreeMap<_, _> = env.iter().map(|(k, v)| (k, stored_spelling(v, ":-"))).collect();
-                json!({
+                let mut meaning = json!({
                     "command": command.as_str(),
                     "args": sources(args),
                     "env": env,
                     "cwd": cwd.as_ref().map(Template::as_str),
-                })
+                });
+                if let Some(sandbox) = sandbox {
+                    meaning["sandbox"] = sandbox.written();
+                }
+                meaning
             }
             Self::Remote(Remote { protocol: _, url, headers, oauth }) => {
                 let headers: BTreeMap<_, _> =

@@ -237,9 +237,25 @@ fn a_cut_emoji_elsewhere_in_the_file_costs_nothing() {
 }
 
 #[test]
-fn a_server_that_vs_code_confines_comes_switched_off_with_a_warning() {
-    let text = r#"{"servers": {"a": {"command": "a", "sandboxEnabled": true}, "b": {"command": "b", "sandboxEnabled": false}}}"#;
+fn vs_codes_sandbox_comes_to_the_servers_that_switch_it_on() {
+    let text = r#"{
+        "servers": {
+            "on": {"command": "a", "sandboxEnabled": true},
+            "own": {"command": "a", "sandboxEnabled": true, "sandbox": {"filesystem": {"denyWrite": ["a"]}}},
+            "off": {"command": "a", "sandboxEnabled": false, "sandbox": {}},
+            "silent": {"command": "a"}
+        },
+        "sandbox": {"filesystem": {"denyRead": ["${userHome}/.x"]}, "network": {"allowedDomains": ["*.example.com"]}}
+    }"#;
     let loaded = read_as(Dialect::VsCode, text, |file, _| file);
-    assert_eq!(loaded.servers().iter().map(ServerDefinition::is_disabled).collect::<Vec<_>>(), [true, false]);
-    assert!(matches!(loaded.diagnostics(), [only] if only.cause().contains("without that sandbox")));
+    assert_eq!(loaded.diagnostics(), []);
+    let sandbox = |server| serde_json::to_value(server).unwrap()["sandbox"].take();
+    let shared =
+        serde_json::json!({"filesystem": {"denyRead": ["~/.x"]}, "network": {"allowedDomains": ["*.example.com"]}});
+    let mut own = shared.clone();
+    own["filesystem"]["denyWrite"] = ["a"].into();
+    assert_eq!(loaded.servers().iter().map(sandbox).collect::<Vec<_>>(), [shared, own, ().into(), ().into()]);
+
+    let broken = read_as(Dialect::VsCode, &text.replace("denyRead", "denyReads"), |file, _| file);
+    assert_eq!(broken.servers().iter().map(|it| it.name().as_str()).collect::<Vec<_>>(), ["off", "silent"]);
 }

@@ -176,3 +176,15 @@ fn roots_are_offered_unless_an_entry_says_false() {
     assert!(settings.text().contains(r#""roots": true"#));
     assert_eq!(read().fingerprint(), plain.fingerprint());
 }
+
+#[test]
+fn an_edit_of_a_sandbox_keeps_the_rest_of_it() {
+    let file = r#"{"mcpServers": {"a": {"command": "a", "sandbox": {"filesystem": {/* why */ "denyRead": ["~/a"]}}}}}"#;
+    let settings = Settings::with(file);
+    let deny =
+        |it: Launch| it.clone().with_sandbox(it.sandbox().unwrap().clone().with_deny_read("~/b".parse().unwrap()));
+    settings.edit("a", relaunch(deny)).unwrap();
+    assert_eq!(settings.text(), file.replace(r#""~/a""#, r#""~/a", "~/b""#));
+    settings.edit("a", relaunch(|it| it.with_sandbox(None))).unwrap();
+    assert_eq!(settings.text(), r#"{"mcpServers": {"a": {"command": "a"}}}"#);
+}

@@ -1,4 +1,4 @@
-use mcp_config::{Origin, Transport};
+use mcp_config::{Origin, SandboxSettings, Transport};
 use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::servers::{Destination, Entry, Lists};
@@ -22,6 +22,8 @@ pub struct ManagedPolicy {
     rules: Vec<PermissionRule>,
     forbids_repositories: bool,
     forbids_marketplace: bool,
+    /// Each with the only origin that it is for, if there is one.
+    sandboxes: Vec<(Option<Origin>, SandboxSettings)>,
     unreadable: Option<String>,
 }
 
@@ -40,6 +42,10 @@ struct Written {
     allow_marketplace: Option<bool>,
     #[serde(default)]
     rules: Vec<PermissionRule>,
+    #[serde(default, deserialize_with = "not_null")]
+    required_sandbox: Option<SandboxSettings>,
+    #[serde(default, deserialize_with = "not_null")]
+    required_repository_sandbox: Option<SandboxSettings>,
 }
 
 /// `null` could mean "none" as well as "no limit".
@@ -53,7 +59,10 @@ impl<'de> Deserialize<'de> for ManagedPolicy {
         if written.rules.iter().any(|rule| rule.effect() == Effect::Allow) {
             return Err(D::Error::custom("a managed rule can only deny or ask; remove the allow rule"));
         }
+        let sandboxes =
+            [(None, written.required_sandbox), (Some(Origin::Workspace), written.required_repository_sandbox)];
         Ok(Self {
+            sandboxes: sandboxes.into_iter().filter_map(|(origin, settings)| Some((origin, settings?))).collect(),
             lists: vec![Lists { allowed: written.allowed_mcp_servers, denied: written.denied_mcp_servers }],
             max_mode: written.max_mode,
             rules: written.rules,
@@ -67,8 +76,16 @@ impl<'de> Deserialize<'de> for ManagedPolicy {
 impl ManagedPolicy {
     /// The keys of its JSON.
     #[doc(hidden)]
-    pub const KEYS: &[&str] =
-        &["allowedMcpServers", "deniedMcpServers", "maxMode", "allowRepositoryServers", "allowMarketplace", "rules"];
+    pub const KEYS: &[&str] = &[
+        "allowedMcpServers",
+        "deniedMcpServers",
+        "maxMode",
+        "allowRepositoryServers",
+        "allowMarketplace",
+        "rules",
+        "requiredSandbox",
+        "requiredRepositorySandbox",
+    ];
 
     /// Stands for a policy that exists and cannot be read, for this cause. It forbids everything.
     pub fn unreadable(cause: impl Into<String>) -> Self {
@@ -80,11 +97,25 @@ impl ManagedPolicy {
     pub fn and(mut self, other: Self) -> Self {
         self.lists.extend(other.lists);
         self.rules.extend(other.rules);
+        self.sandboxes.extend(other.sandboxes);
         self.max_mode = self.max_mode.into_iter().chain(other.max_mode).reduce(Mode::stricter);
         self.forbids_repositories |= other.forbids_repositories;
         self.forbids_marketplace |= other.forbids_marketplace;
         self.unreadable = self.unreadable.or(other.unreadable);
         self
+    }
+
+    /// Confines the local servers of this origin, or of any.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn requiring_sandbox(mut self, origin: Option<Origin>, settings: SandboxSettings) -> Self {
+        self.sandboxes.push((origin, settings));
+        self
+    }
+
+    /// The sandboxes that a local server of this origin must stay within.
+    pub fn required_sandboxes(&self, origin: Origin) -> impl Iterator<Item = &SandboxSettings> {
+        self.sandboxes.iter().filter(move |(only, _)| only.is_none_or(|only| only == origin)).map(|(_, it)| it)
     }
 
     /// The freest mode. A freer choice acts as this one.

@@ -103,7 +103,13 @@ async fn usage(host: &McpHost) -> Usage {
 fn read_journal(path: &Path, calls: usize) -> (usize, Vec<u8>) {
     let (mut starts, mut deliveries) = (0, vec![0; calls]);
     for line in BufReader::new(fs::File::open(path).unwrap()).lines() {
-        let message: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        // A kill can cut a line short, before its call has run. The next start then ends that line.
+        let line = line.unwrap();
+        let Ok(message) = serde_json::from_str::<Value>(&line) else {
+            assert!(line.contains(r#""started""#), "{line}");
+            starts += 1;
+            continue;
+        };
         starts += usize::from(message["method"] == "started");
         if let Some(number) = message["params"]["arguments"]["text"].as_str() {
             deliveries[number.parse::<usize>().unwrap()] += 1;

@@ -3,6 +3,7 @@
 
 mod agents;
 mod catalog;
+mod confining;
 mod connections;
 mod import;
 mod layout;

@@ -97,6 +97,9 @@ pub enum Command {
     },
     /// Call a tool, through the policy
     Call(Call),
+    /// Run a shell line in the sandbox, through the policy
+    #[cfg(feature = "sandbox")]
+    Run(crate::commands::Run),
     /// Run JavaScript that calls tools, each through the policy
     #[cfg(feature = "script")]
     Script {

@@ -63,7 +63,7 @@ impl Approver for Questions {
                 *self.suggested.lock().unwrap_or_else(PoisonError::into_inner) = Some(patterns.clone());
                 let saved = if patterns.is_empty() { "this exact line".into() } else { patterns.join(", ") };
                 let what = format!("Run {}?\nAn answer that lasts allows {}.", text::line(line), text::line(saved));
-                let remedy = "run `mcphost permit LINE --answer always`".into();
+                let remedy = "pass --yes to `run`, or use `mcphost permit LINE --answer always`".into();
                 (what, remedy, Answer::SaveRules(rules.clone()), Answer::SaveRulesForTask(rules))
             }
             _ => return Ok(Answer::No(String::new())),
@@ -75,7 +75,7 @@ impl Approver for Questions {
             Some(Reply::Always) => return Ok(always),
             Some(Reply::No) => return Ok(Answer::No(String::new())),
             None if Terminal::is_attended() => {}
-            None if matches!(reason, Reason::RuleAsks(_)) => {
+            None if matches!(reason, Reason::RuleAsks(_) | Reason::BeyondSandbox(_)) => {
                 return Ok(Answer::No(format!("{reason}; nobody is there to ask")));
             }
             None => return Ok(Answer::No(format!("{reason}; {remedy}"))),
@@ -117,6 +117,7 @@ pub fn review(server: &ServerDefinition) -> String {
             row("runs", &form::format_args(&[std::slice::from_ref(launch.command()), launch.args()].concat()));
             launch.cwd().inspect(|cwd| row("in", cwd.as_str()));
             launch.env().iter().for_each(|(name, value)| row("with", &format!("{name}={}", value.as_str())));
+            row("sandbox", &launch.sandbox().map_or_else(|| "none of its own".into(), |it| json!(it).to_string()));
         }
         Transport::Remote(remote) => {
             row("contacts", remote.url().as_str());

@@ -39,6 +39,10 @@ impl Session {
             .read_only_commands(true)
             .approver(questions.clone())
             .browser(PrintAndOpen(terminal.clone()));
+        #[cfg(feature = "sandbox")]
+        {
+            builder = builder.sandbox(mcp_sandbox::Bubblewrap::default());
+        }
         if Terminal::is_attended() {
             builder = builder.secret_prompter(questions.clone()).elicitor(terminal.clone());
         }

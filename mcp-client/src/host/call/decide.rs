@@ -10,7 +10,7 @@ use super::{
     route::find,
     value::{Allowed, Call, Found, Owner, Way},
 };
-use crate::{Error, host::hearing::Leave, transport::RequestError};
+use crate::{Error, host::hearing::Leave, transport::RequestError, unwind::guard_sync};
 
 /// How often the user may edit one call, if a hook changes each edit.
 const EDITS: usize = 8;
@@ -33,6 +33,10 @@ pub(super) async fn decide(call: &mut Call<'_, '_>, mut known: Option<Found>) ->
             Some(found) => found,
             None => Box::pin(find(call)).await?,
         };
+        // The mode may have changed while the server was starting.
+        if matches!(&call.owner, Owner::Server(server) if call.view.needs_twin(server) != found.is_at_twin) {
+            continue;
+        }
         let facts = match found.described.tool.facts() {
             facts if found.is_current => Cow::Borrowed(facts),
             facts => Cow::Owned(facts.clone().with_read_only_mark(false)),
@@ -103,8 +107,12 @@ fn action<'a>(
     if call.edited_for.as_ref().is_some_and(|seen| seen.is_same(&found.described)) {
         action = action.edited_by_user();
     }
-    let argument = if let Way::Function(local) = &found.way { local.tool.shell_line.as_ref() } else { None };
-    let Some(argument) = argument else { return Ok((action, None)) };
+    let Way::Function(local) = &found.way else { return Ok((action, None)) };
+    let Some(argument) = &local.tool.shell_line else { return Ok((action, None)) };
+    if let Some(reach) = &local.tool.reach {
+        let reach = guard_sync("reach of a local tool", || reach(&call.arguments));
+        action = action.reaching(reach.map_err(|panic| call.invalid(&panic))?);
+    }
     let line = call.arguments.get(argument).and_then(serde_json::Value::as_str);
     let line = line.ok_or_else(|| call.invalid(&format!("`{argument}` must be a shell line, as a string")))?;
     #[cfg(feature = "commands")]

@@ -96,9 +96,11 @@ pub(super) async fn find(call: &mut Call<'_, '_>) -> Result<Found, Error> {
         let Owner::Server(server) = &call.owner else {
             let local = parts.local.get(call.tool.as_str())?;
             let described = Described { server: parts.local.facts.clone(), tool: local.known.clone() };
-            let found = Found { described, is_current: true, way: Way::Function(local) };
+            let found = Found { described, is_current: true, is_at_twin: false, way: Way::Function(local) };
             return if parts.services.shutdown.is_cancelled() { Err(Error::ShutDown) } else { Ok(found) };
         };
+        let twin = call.view.needs_twin(server).then(|| server.read_only_twin());
+        let server = twin.as_ref().unwrap_or(server);
         let lease = server.lease(&mut call.deadline).await;
         let lease =
             lease.map_err(|error| call.admission().err().map_or(error, |why| call.hearing(None).refuse(why)))?;
@@ -114,7 +116,7 @@ pub(super) async fn find(call: &mut Call<'_, '_>) -> Result<Found, Error> {
         let tool = tool.ok_or_else(|| Error::UnknownTool(call.tool.to_string()))?;
         let is_current = !lease.is_list_left_over() && (!is_outdated || caught_up == Some(true));
         let described = Described { server: lease.facts.clone(), tool };
-        return Ok(Found { described, is_current, way: Way::Connection(lease) });
+        return Ok(Found { described, is_current, is_at_twin: twin.is_some(), way: Way::Connection(lease) });
     }
 }
 

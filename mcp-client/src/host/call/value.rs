@@ -53,6 +53,8 @@ pub(super) struct Found {
     pub described: Described,
     /// Whether the list that has it is known to be current.
     pub is_current: bool,
+    /// Whether the way leads to the process for Read-only mode.
+    pub is_at_twin: bool,
     pub way: Way,
 }
 

@@ -1,13 +1,16 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
+use mcp_policy::Reach;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{ToolCall, protocol::ToolOutput};
 
 /// Fails if the arguments are not of the function's type.
 type Run = dyn Fn(ToolCall) -> Result<BoxFuture<'static, ToolOutput>, serde_json::Error> + Send + Sync;
+
+type ReachOf = dyn Fn(&Map<String, Value>) -> Option<Reach> + Send + Sync;
 
 /// An async function that is offered, switched, approved, timed out and logged like a server's tool.
 /// It runs in the caller's future, so dropping that cancels it.
@@ -33,6 +36,7 @@ pub struct LocalTool {
     pub(super) described: Value,
     pub(in crate::host) run: Arc<Run>,
     pub(in crate::host) shell_line: Option<String>,
+    pub(in crate::host) reach: Option<Arc<ReachOf>>,
     pub(in crate::host) timeout: Option<Duration>,
 }
 
@@ -65,7 +69,7 @@ impl LocalTool {
         let run = move |call: ToolCall| Ok(run(A::deserialize(call.arguments())?, call).map(output).boxed());
         let mut described = json!({ "name": name, "description": description });
         described["inputSchema"] = schema;
-        Self { described, run: Arc::new(run), shell_line: None, timeout: None }
+        Self { described, run: Arc::new(run), shell_line: None, reach: None, timeout: None }
     }
 
     /// As [`new`](Self::new), with the schema of `A`.
@@ -90,10 +94,17 @@ impl LocalTool {
 
     /// Says that it runs the shell line in this argument. A call is then judged as that line, by the command
     /// policy and the mode, with one question. An answer or a rule covers the line with any other arguments,
-    /// so give the tool none that changes what the line does.
+    /// so give the tool none that changes what the line does, unless its [reach](Self::with_reach) says so.
     #[cfg(feature = "commands")]
     pub fn shell_line(mut self, argument: &str) -> Self {
         self.shell_line = Some(argument.to_owned());
+        self
+    }
+
+    /// Says, from a call's arguments, how its [shell line](Self::shell_line) stands to the sandbox that it runs in.
+    #[cfg(feature = "commands")]
+    pub fn with_reach(mut self, reach: impl Fn(&Map<String, Value>) -> Option<Reach> + Send + Sync + 'static) -> Self {
+        self.reach = Some(Arc::new(reach));
         self
     }
 

@@ -1,7 +1,7 @@
 //! Tools, resources and prompts. A request starts an idle server, and waits for one that is
 //! connecting.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -17,6 +17,7 @@ use crate::{
         Request, Rounds,
         lists::{self, Listed},
     },
+    supervisor::ManagedServer,
     transport::RequestError,
 };
 
@@ -84,8 +85,14 @@ impl Server {
         self.get("completion/complete", params).await
     }
 
+    /// The process that answers in this view's mode.
+    async fn reader(&self) -> Result<Arc<ManagedServer>, Error> {
+        let managed = self.enter(self.admitted()).await?;
+        Ok(if self.host.view().needs_twin(&managed) { managed.read_only_twin() } else { managed })
+    }
+
     async fn get<T: Decode>(&self, method: &'static str, params: Value) -> Result<T, Error> {
-        let (managed, request) = (self.enter(self.admitted()).await?, Request::new(method, params));
+        let (managed, request) = (self.reader().await?, Request::new(method, params));
         let reading = managed.read(Rounds::default(), |server, rounds, deadline| {
             Box::pin(server.send(request.clone(), rounds, deadline))
         });
@@ -102,7 +109,7 @@ impl Server {
     }
 
     async fn list<T: Listed + Send>(&self) -> Result<Vec<T>, Error> {
-        let managed = self.enter(self.admitted()).await?;
+        let managed = self.reader().await?;
         let listing =
             managed.read((), |server, (), deadline| Box::pin(async { lists::list(server, deadline).await.map(Some) }));
         let listing = self.enter(listing).await?;

@@ -1,4 +1,5 @@
 mod access;
+mod twin;
 
 use std::{
     collections::BTreeSet,
@@ -21,19 +22,31 @@ pub(crate) struct ManagedServer {
     pub(super) services: Arc<Services>,
     subscriptions: Mutex<BTreeSet<String>>,
     run: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
+    twin: Mutex<Option<Arc<Self>>>,
+    pub(super) is_twin: bool,
 }
 
 impl ManagedServer {
     /// A server that is off until it is [admitted](Self::admit).
     pub fn new(facts: Arc<ServerFacts>, services: Arc<Services>) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new(Self::off(facts, services.connector.recent_output(), services))
+    }
+
+    fn off(facts: Arc<ServerFacts>, output: RecentOutput, services: Arc<Services>) -> Self {
+        Self {
             id: facts.id().clone(),
-            output: services.connector.recent_output(),
+            output,
             runtime: watch::Sender::new(RuntimeState::new(facts)),
             services,
             subscriptions: Mutex::default(),
             run: Mutex::default(),
-        })
+            twin: Mutex::default(),
+            is_twin: false,
+        }
+    }
+
+    pub(super) fn startup(&self) -> super::Startup {
+        if self.is_twin { super::Startup::Manual } else { self.services.startup }
     }
 
     /// Do not hold the result across a wait, or a change to this server.
@@ -75,6 +88,7 @@ impl ManagedServer {
         } else {
             self.runtime.send_modify(update);
         }
+        self.twin().inspect(|twin| _ = twin.admit(facts, admission));
         true
     }
 
@@ -82,6 +96,7 @@ impl ManagedServer {
     /// whatever the host's [`Startup`](super::Startup).
     pub fn restart(self: &Arc<Self>, now: bool) {
         self.begin_run(now, |_| {});
+        self.twin().inspect(|twin| twin.restart(false));
         self.announce(true);
     }
 
@@ -105,6 +120,7 @@ impl ManagedServer {
     /// Stops a server that is no longer defined.
     pub fn retire(self: &Arc<Self>) {
         self.begin_run(false, |runtime| runtime.admission = Admission::Off);
+        self.twin().iter().for_each(Self::retire);
     }
 
     fn begin_run(self: &Arc<Self>, now: bool, update: impl FnOnce(&mut RuntimeState)) {
@@ -128,7 +144,7 @@ impl ManagedServer {
                 Admission::Untrusted => runtime.enter(ServerState::NeedsTrust, Some(UNTRUSTED.into())),
                 Admission::Redirected => runtime.enter(ServerState::NeedsTrust, Some(REDIRECTED.into())),
                 Admission::Run => {
-                    let eager = now || services.startup == super::Startup::Eager;
+                    let eager = now || self.startup() == super::Startup::Eager;
                     runtime.enter(if eager { ServerState::Connecting } else { ServerState::Idle }, None);
                     (runtime.busy, runtime.dormant) = (true, !eager);
                     epoch = Some(runtime.epoch);
@@ -196,6 +212,9 @@ impl ManagedServer {
 
     /// Tells the host's listeners of the current state.
     pub fn announce(&self, tools_changed: bool) {
+        if self.is_twin {
+            return;
+        }
         let state = self.runtime().state;
         tracing::debug!(server = %self.id, %state, "a server has changed");
         self.services.events.emit(|| Event::ServerChanged { server: self.id.clone(), state });

@@ -34,6 +34,8 @@ mod unix {
         leader: Child,
         id: Pid,
         watchdog: Option<Arc<Watchdog>>,
+        /// Everything in it ends with the leader.
+        is_sandbox: bool,
     }
 
     impl Groups {
@@ -45,7 +47,15 @@ mod unix {
             if let Some(watchdog) = &watchdog {
                 watchdog.watch(id);
             }
-            Ok(Group { leader, id, watchdog })
+            Ok(Group { leader, id, watchdog, is_sandbox: false })
+        }
+
+        /// For a sandbox, which ends with the host by itself.
+        #[expect(clippy::unused_self, reason = "it stands beside `spawn`")]
+        pub fn adopt(&self, leader: Child, group: u32) -> io::Result<Group> {
+            // A signal to group 1 would go to every process.
+            let id = i32::try_from(group).ok().filter(|id| *id > 1).and_then(Pid::from_raw);
+            Ok(Group { leader, id: id.ok_or(io::ErrorKind::InvalidData)?, watchdog: None, is_sandbox: true })
         }
 
         fn watchdog(&self) -> Option<Arc<Watchdog>> {
@@ -72,7 +82,7 @@ mod unix {
         }
 
         pub fn is_empty(&self) -> bool {
-            test_kill_process_group(self.id).is_err()
+            (self.is_sandbox && self.leader.id().is_none()) || test_kill_process_group(self.id).is_err()
         }
 
         pub async fn kill(mut self) {
@@ -111,6 +121,10 @@ mod windows {
             let mut flags = CreationFlags(Default::default());
             flags.0.0 = CREATE_NO_WINDOW;
             CommandWrap::from(command).wrap(flags).wrap(KillOnDrop).wrap(JobObject).spawn().map(Group)
+        }
+
+        pub fn adopt(&self, _: tokio::process::Child, _: u32) -> io::Result<Group> {
+            Err(io::ErrorKind::Unsupported.into())
         }
     }
 

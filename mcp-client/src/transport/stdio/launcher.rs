@@ -10,7 +10,8 @@ use mcp_config::{HostError, ServerId, async_trait};
 
 use super::steering;
 
-/// Has the last word on a local server's command, to wrap it in a sandbox or to refuse it.
+/// Has the last word on a local server's command, to wrap it or to refuse it. A server's
+/// [`Sandbox`](crate::connection::Sandbox) goes around what it gives.
 ///
 /// ```
 /// use mcp_client::{HostError, async_trait, config::ServerId};

@@ -16,5 +16,5 @@ mod steering;
 mod watchdog;
 
 pub use launcher::{LaunchCommand, Launcher};
-pub(crate) use spawner::Spawner;
+pub(crate) use spawner::{Launching, Spawner};
 pub(crate) use steering::steers;

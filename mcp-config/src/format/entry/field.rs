@@ -14,6 +14,7 @@ pub(crate) enum Field {
     Args,
     Env,
     Cwd,
+    Sandbox,
     Url,
     SseFallback,
     Headers,
@@ -41,14 +42,14 @@ pub(crate) enum Field {
     Approval,
     /// Reads a file or runs a program to get values.
     Helper,
-    /// Asks another host to confine the server.
-    Sandbox,
+    /// VS Code's way to ask for a sandbox.
+    SandboxSwitch,
     /// Means nothing to any host's connection.
     Inert,
 }
 
 /// The keys of our own format; a field is written with its first.
-const OWN: [(&str, Field); 24] = [
+const OWN: [(&str, Field); 25] = [
     ("name", Field::Name),
     ("description", Field::Description),
     ("type", Field::Type),
@@ -58,6 +59,7 @@ const OWN: [(&str, Field); 24] = [
     ("args", Field::Args),
     ("env", Field::Env),
     ("cwd", Field::Cwd),
+    ("sandbox", Field::Sandbox),
     ("url", Field::Url),
     ("sseFallback", Field::SseFallback),
     ("headers", Field::Headers),
@@ -95,7 +97,7 @@ impl Field {
         Some(match (dialect, key) {
             (_, "trust" | "default_tools_approval_mode") | (Codex, "tools") => Self::Approval,
             (_, "envFile" | "headersHelper" | "http_headers_helper") => Self::Helper,
-            (VsCode, "sandboxEnabled") => Self::Sandbox,
+            (_, "sandboxEnabled") => Self::SandboxSwitch,
             (Cursor, "auth") => Self::OAuth,
             (Windsurf, "serverUrl") => Self::Url,
             (Gemini, "httpUrl") => Self::HttpUrl,
@@ -127,7 +129,10 @@ impl Field {
     }
 
     pub(super) fn is_for_stdio(self) -> bool {
-        matches!(self, Self::Command | Self::Args | Self::Env | Self::Cwd | Self::EnvNames)
+        matches!(
+            self,
+            Self::Command | Self::Args | Self::Env | Self::Cwd | Self::EnvNames | Self::Sandbox | Self::SandboxSwitch
+        )
     }
 
     pub(super) fn is_for_remote(self) -> bool {

@@ -7,6 +7,7 @@ mod field;
 mod oauth;
 mod opencode;
 mod reader;
+mod sandbox;
 #[cfg(test)]
 mod schema_tests;
 mod serial;

@@ -57,11 +57,19 @@ pub(super) struct Reader<'a> {
     pub diagnostics: Vec<Diagnostic>,
     /// The file's own defaults.
     pub timeouts: Timeouts,
+    pub shared_sandbox: Option<&'a Node>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(document: &'a Document<'a>, rules: Rules) -> Self {
-        Self { document, rules, server: None, diagnostics: Vec::new(), timeouts: Timeouts::default() }
+        Self {
+            document,
+            rules,
+            server: None,
+            diagnostics: Vec::new(),
+            timeouts: Timeouts::default(),
+            shared_sandbox: None,
+        }
     }
 
     fn report(&mut self, slot: &Slot<'_>, mut diagnostic: Diagnostic) {

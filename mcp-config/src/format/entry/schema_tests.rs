@@ -46,6 +46,8 @@ fn an_entry_passes_a_schema_when_it_reads_without_a_diagnostic() {
             "clientSecret": "${env:S}", "scopes": ["b"], "callbackPort": 8080}}),
         json!({"url": url, "oauth": {"redirectUri": "http://localhost:8080/back", "resource": false}}),
         json!({"url": url, "oauth": {"resource": "api://a"}}),
+        json!({"command": "a", "sandbox": true}),
+        json!({"command": "a", "sandbox": {"filesystem": {"denyRead": ["~/a"]}, "network": {"allowedDomains": ["*.a"]}}}),
     ];
     let bad = [
         json!({}),
@@ -58,6 +60,10 @@ fn an_entry_passes_a_schema_when_it_reads_without_a_diagnostic() {
         json!({"command": "a", "timeout": 0}),
         json!({"command": "a", "roots": ["/a"]}),
         json!({"command": "a", "comand": "a"}),
+        json!({"command": "a", "sandbox": []}),
+        json!({"command": "a", "sandbox": {"denyRead": ["a"]}}),
+        json!({"command": "a", "sandbox": {"filesystem": {"denyRead": "a"}}}),
+        json!({"command": "a", "sandbox": {"network": {"allowedDomains": ["https://a"]}}}),
         json!({"transport": {"type": "stdio"}}),
         json!({"url": "example.com"}),
         json!({"url": url, "type": "websocket"}),

@@ -139,11 +139,6 @@ impl Reader<'_> {
                 server.enabled_tools = Some(self.names(slot)?.into_iter().collect());
             }
             Field::DisabledTools => server.disabled_tools = self.names(slot)?.into_iter().collect(),
-            Field::Sandbox if self.flag(slot)? => {
-                server.disabled = true;
-                let cause = "the server is switched off, since it would run here without that sandbox";
-                self.warn(slot, cause, "switch it on only if you trust it unconfined");
-            }
             Field::Helper if !slot.node.is_empty() => {
                 let cause = "this field is ignored: no file is read and no program run for values";
                 self.warn(slot, cause, "use references to variables in env or headers");

@@ -75,6 +75,7 @@ pub(crate) fn read_servers(
             entries.extend(reader.project_entries(root, project));
             switches.add_claude_lists(root, project, &[OFF_IN_PROJECT]);
         }
+        Dialect::VsCode => reader.shared_sandbox = root.get("sandbox").or_else(|| root.get("mcp")?.get("sandbox")),
         Dialect::Gemini => switches.add_gemini_lists(root),
         Dialect::Opencode if general > 0 => reader.timeouts = shared.insert(reader.opencode_shared(root)?).timeouts,
         _ => {}

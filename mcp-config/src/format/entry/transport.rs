@@ -142,6 +142,7 @@ impl Reader<'_> {
             }
         }
         let cwd = fields.filled(Field::Cwd).and_then(|slot| self.trimmed(slot));
+        let sandbox = self.sandbox(fields).map(Box::new);
         let program = program?;
         if let Some((first, _)) = program.as_str().split_once(' ')
             && !first.contains(['/', '\\', '$'])
@@ -149,7 +150,7 @@ impl Reader<'_> {
             let cause = "this looks like a whole command line, and no shell will split it";
             self.warn(command, cause, "give the program alone, and the rest in args");
         }
-        let launch = Launch { command: program, args, env, cwd };
+        let launch = Launch { command: program, args, env, cwd, sandbox };
         self.check_launch(&launch, fields.filled(Field::Args).unwrap_or(command));
         Some(launch)
     }

@@ -29,6 +29,7 @@ pub(crate) fn written_fields(server: &ServerDefinition) -> Vec<(Field, Option<Va
         (Field::Args, args.map(|it| it.iter().map(text).collect())),
         (Field::Env, launch.and_then(|it| map(&it.env))),
         (Field::Cwd, launch.and_then(|it| it.cwd().map(text))),
+        (Field::Sandbox, launch.and_then(|it| Some(it.sandbox()?.written()))),
         (Field::Url, remote.map(|it| text(&it.url))),
         (Field::SseFallback, falls_back.then_some(json!(true))),
         (Field::Headers, remote.and_then(|it| map(&it.headers))),

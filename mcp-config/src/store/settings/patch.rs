@@ -41,6 +41,7 @@ fn meaning(member: &Member) -> Option<Field> {
     match Field::of(&member.key, Dialect::Dline)? {
         Field::Transport if member.value.as_map().is_none() => Some(Field::Type),
         Field::Enabled => Some(Field::Disabled),
+        Field::SandboxSwitch => Some(Field::Sandbox),
         field => Some(field),
     }
 }
@@ -96,7 +97,7 @@ impl Patch<'_, '_> {
         match value {
             Value::Bool(disabled) if member.key == "enabled" => self.value(node, &json!(!disabled)),
             Value::Object(wanted) if node.as_map().is_some() => {
-                self.map(node, wanted, |key| field != Field::OAuth || OAUTH_KEYS.contains(&key));
+                self.map(node, wanted, &|key| field != Field::OAuth || OAUTH_KEYS.contains(&key));
             }
             Value::Array(wanted) if field != Field::Args && node.as_list().is_some() => {
                 self.set(node, wanted);
@@ -108,12 +109,13 @@ impl Patch<'_, '_> {
     fn value(&mut self, node: &Node, value: &Value) {
         match (node.as_list(), value) {
             (Some(items), Value::Array(wanted)) => self.list(node, items, wanted),
+            (_, Value::Object(wanted)) if node.as_map().is_some() => self.map(node, wanted, &|_| true),
             _ if self.pass == Pass::Shrink || is_same(node, value) => {}
             _ => self.splices.replace(node, &New::Value(value.clone())),
         }
     }
 
-    fn map(&mut self, node: &Node, wanted: &Map<String, Value>, is_ours: impl Fn(&str) -> bool) {
+    fn map(&mut self, node: &Node, wanted: &Map<String, Value>, is_ours: &dyn Fn(&str) -> bool) {
         let members = node.as_map().unwrap_or_default();
         let last: HashMap<_, _> = members.iter().map(|it| (&it.key, &it.value)).collect();
         let mut added = Vec::new();

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
+/// A release without a sandbox must not take its servers for unconfined ones.
+const WITH_SANDBOX: u32 = 2;
 
 /// The servers that the user added to one workspace. They are kept with its local state, outside
 /// the repository.
@@ -36,11 +38,17 @@ struct Content {
     unknown: BTreeMap<String, Value>,
 }
 
+impl Content {
+    fn version(&self) -> u32 {
+        if self.servers.values().any(|entry| entry.get("sandbox").is_some()) { WITH_SANDBOX } else { VERSION }
+    }
+}
+
 impl ProjectServers {
     /// The servers of the workspace at `root`.
     pub fn new(places: &Places, root: &WorkspaceRoot) -> Self {
         let path = places.workspace_state_dir(root).join("mcp_project_servers.json");
-        Self { file: StateFile::new(path, VERSION), limits: FileLimits::default() }
+        Self { file: StateFile::new(path, VERSION).with_version_of(Content::version), limits: FileLimits::default() }
     }
 
     /// Replaces the default limits.

@@ -1,24 +1,14 @@
-//! Where programs keep keys, tokens and passwords.
+//! How near a path is to a credential.
 
 use std::path::{Path, PathBuf};
 
 use super::bar::lists;
-use crate::{paths, surroundings::Surroundings};
+use crate::{
+    credential_places::{AT_HOME, OF_SYSTEM, STORES},
+    paths,
+    surroundings::Surroundings,
+};
 
-/// Files and folders that hold credentials wherever they are.
-pub const STORES: &str = ".ssh .gnupg .aws .azure .kube .netrc _netrc .git-credentials .pgpass .pypirc .password-store \
-    .vault-token .my.cnf .s3cfg .boto .oci .terraformrc .terraform.d .credentials.json .claude.json .bash_history \
-    .zsh_history .psql_history .mysql_history .python_history .node_repl_history .mozilla .thunderbird .pki \
-    id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk";
-/// Those that do so in a home folder.
-const AT_HOME: &str = ".config/gh .config/hub .config/glab-cli .config/gcloud .config/git/credentials .config/op \
-    .config/rclone .config/sops .config/doctl .config/containers .config/github-copilot .config/google-chrome \
-    .config/chromium .config/configstore .config/stripe .docker .npmrc .yarnrc.yml .cargo/credentials \
-    .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties .composer/auth.json \
-    .codex/auth.json .gemini/oauth_creds.json .claude/.credentials.json .cache/huggingface/token .huggingface .fly \
-    .local/share/keyrings .local/share/opencode/auth.json library/keychains library/cookies .ssh .gnupg .aws .kube";
-const OF_SYSTEM: &str = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/master.passwd /etc/ssh \
-    /etc/ssl/private /etc/krb5.keytab /etc/kubernetes /run/secrets /var/run/secrets /library/keychains /proc /dev";
 /// What is plain to read below those.
 const PUBLIC: &str = "/proc/cpuinfo /proc/meminfo /proc/version /proc/loadavg /proc/uptime /dev/zero /dev/urandom";
 

@@ -8,9 +8,9 @@ use std::{
 
 use super::{
     bar::{Bar, Budget, Checked, lists},
-    credentials::{Nearness, STORES, is_private_file, nearness},
+    credentials::{Nearness, is_private_file, nearness},
 };
-use crate::{paths, surroundings::Surroundings};
+use crate::{credential_places::STORES, paths, surroundings::Surroundings};
 
 /// How many names below a folder are looked at, nearest first.
 const NAMES: usize = 2_000;

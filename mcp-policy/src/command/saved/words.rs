@@ -2,10 +2,8 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
-use super::{
-    bar::{Budget, Checked},
-    credentials::STORES,
-};
+use super::bar::{Budget, Checked};
+use crate::credential_places::STORES;
 use crate::{
     command::analysis::{Action, Argument, Piece},
     paths, wildcard,

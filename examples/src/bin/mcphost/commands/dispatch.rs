@@ -37,6 +37,8 @@ async fn dispatch(session: &Session, command: &Command) -> anyhow::Result<Report
         Command::Restart { server } => status::restart(session, server).await,
         Command::Tools { search, limit, format } => tools::list(session, search.as_deref(), *limit, *format).await,
         Command::Call(call) => tools::call(session, call).await,
+        #[cfg(feature = "sandbox")]
+        Command::Run(what) => super::run::run(session, what).await,
         #[cfg(feature = "script")]
         Command::Script { file, yes } => super::script::run(session, file, *yes).await,
         Command::Snapshot => status::snapshot(host).await,

@@ -10,6 +10,8 @@ mod import;
 mod permit;
 mod resources;
 mod rules;
+#[cfg(feature = "sandbox")]
+mod run;
 #[cfg(feature = "script")]
 mod script;
 mod status;
@@ -17,3 +19,5 @@ mod tools;
 mod workspace;
 
 pub use dispatch::run;
+#[cfg(feature = "sandbox")]
+pub use run::Run;

@@ -6,13 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mcp_benches::{Result, corpus, median};
 use mcp_config::WorkspaceRoot;
 use mcp_descriptor::Descriptors;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use crate::clients::{Client, Server, spawn_self};
+use crate::{
+    Result,
+    clients::{Client, Server, spawn_self},
+    corpus, median,
+};
 
 /// Followed by a client's name and a number of servers.
 pub const ALONE: &str = "--alone";
@@ -23,7 +26,7 @@ const TURN: Duration = Duration::from_millis(30);
 pub type Figures = (f64, f64);
 
 /// The medians of `rounds` turns each, after one that warms up.
-async fn in_turns(
+pub async fn in_turns(
     rounds: usize,
     ours: impl AsyncFn() -> Result<f64>,
     baseline: impl AsyncFn() -> Result<f64>,
@@ -98,4 +101,18 @@ pub async fn alone<C: Client>(name: &str, servers: usize) -> Result<Value> {
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
     let peak = peak.ok_or("the system reports no peak memory")?.parse::<f64>()? / 1024.0;
     Ok(json!({ "client": name, "calls_per_s": median(rates).round(), "peak_mb": peak }))
+}
+
+/// Threads and children inherit the core.
+pub fn pin_to_one_core() -> Result<()> {
+    let core = core_affinity::get_core_ids().and_then(|mut cores| cores.pop());
+    if core.is_some_and(core_affinity::set_for_current) {
+        Ok(())
+    } else {
+        Err("cannot pin this process to one core".into())
+    }
+}
+
+pub fn row_as_json(name: &str, (ours, baseline): Figures) -> String {
+    format!(r#"{{"name":"{name}","ours":{ours:.4},"baseline":{baseline:.4},"ratio":{:.3}}}"#, ours / baseline)
 }

@@ -2,16 +2,15 @@
 //!
 //! Arguments name the rows to run; with none, all run. The memory row needs Linux.
 
-mod clients;
-mod measure;
-
 use std::env;
 
-use mcp_benches::{Result, echo};
+use mcp_benches::{
+    Result,
+    clients::{BareRmcp, Client, Ours, RawPipe, Server, spawn_self},
+    echo,
+    measure::{self, ALONE, Figures, alone, calls_per_second},
+};
 use tokio::io::{AsyncBufReadExt, BufReader};
-
-use clients::{BareRmcp, Client, Ours, RawPipe, Server, spawn_self};
-use measure::{ALONE, Figures, alone, calls_per_second};
 
 const ROWS: [&str; 8] = [
     "stdio_calls_per_s",
@@ -29,11 +28,7 @@ fn main() -> Result<()> {
     if let Some(served) = echo::serve_if_asked() {
         return served;
     }
-    // Threads and children inherit the core.
-    let core = core_affinity::get_core_ids().and_then(|mut cores| cores.pop());
-    if !core.is_some_and(core_affinity::set_for_current) {
-        return Err("cannot pin this process to one core".into());
-    }
+    measure::pin_to_one_core()?;
     let arguments: Vec<_> = env::args().skip(1).collect();
     tokio::runtime::Runtime::new()?.block_on(run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()))
 }
@@ -50,9 +45,7 @@ async fn run(arguments: &[&str]) -> Result<()> {
         return Ok(());
     }
     for name in if arguments.is_empty() { &ROWS } else { arguments } {
-        let (ours, baseline) = Box::pin(row(name)).await?;
-        let ratio = ours / baseline;
-        println!(r#"{{"name":"{name}","ours":{ours:.4},"baseline":{baseline:.4},"ratio":{ratio:.3}}}"#);
+        println!("{}", measure::row_as_json(name, Box::pin(row(name)).await?));
     }
     Ok(())
 }

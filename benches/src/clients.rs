@@ -10,8 +10,7 @@ use std::{
     },
 };
 
-use mcp_benches::{Result, echo};
-use mcp_client::{App, Event, LocalTool, McpHost, ServerState, config::Places};
+use mcp_client::{App, Event, LocalTool, McpHost, McpHostBuilder, ServerState, config::Places};
 use rmcp::{
     RoleClient, ServiceExt, model::CallToolRequestParams, service::RunningService,
     transport::StreamableHttpClientTransport,
@@ -19,6 +18,8 @@ use rmcp::{
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
+
+use crate::{Result, echo};
 
 #[derive(Clone)]
 pub enum Server<'a> {
@@ -44,14 +45,15 @@ pub trait Client: Send + Sync + Sized + 'static {
 /// As an agent has it: a watched settings file, stores on disk, the approval rules, a timeout on
 /// each call, and a task that reads the events.
 pub struct Ours {
-    host: McpHost,
+    pub host: McpHost,
     tool: &'static str,
     decisions: Arc<AtomicUsize>,
     _folder: TempDir,
 }
 
-impl Client for Ours {
-    async fn connect(servers: &[Server<'_>]) -> Result<Self> {
+impl Ours {
+    /// `more` has the last word on the builder.
+    pub async fn start(servers: &[Server<'_>], more: impl FnOnce(McpHostBuilder) -> McpHostBuilder) -> Result<Self> {
         let program = env::current_exe()?;
         let entries = servers.iter().enumerate().filter_map(|(number, server)| {
             let mut entry = match server {
@@ -67,7 +69,7 @@ impl Client for Ours {
         fs::create_dir_all(places.documents().join("settings"))?;
         fs::write(places.settings_file(), json!({ "mcpServers": entries.collect::<Map<_, _>>() }).to_string())?;
 
-        let host = McpHost::builder(App::named("compare")?).places(places).start().await?;
+        let host = more(McpHost::builder(App::named("compare")?).places(places)).start().await?;
         host.settled().await;
         if let Some(server) = host.servers().iter().find(|server| server.state() != ServerState::Ready) {
             return Err(format!("not ready: {server:?}").into());
@@ -87,6 +89,12 @@ impl Client for Ours {
             }
         });
         Ok(Self { host, tool: if is_local { "echo" } else { "server0__echo" }, decisions, _folder: folder })
+    }
+}
+
+impl Client for Ours {
+    async fn connect(servers: &[Server<'_>]) -> Result<Self> {
+        Self::start(servers, |builder| builder).await
     }
 
     async fn echo(&self, text: &str) -> Result<()> {
