@@ -3,6 +3,7 @@
 pub use crate::{
     session::{Elicitation, ElicitationAnswer, Elicitor, Question},
     transport::{
-        Confined, Confinement, ConnectionOptions, LaunchCommand, Launcher, RequestError, Sandbox, is_public_address,
+        AddressFilter, Confined, Confinement, ConnectionOptions, LaunchCommand, Launcher, PublicAddresses,
+        RequestError, Resolver, Sandbox,
     },
 };

@@ -41,6 +41,7 @@ pub mod connection;
 mod error;
 mod event;
 mod host;
+mod interner;
 pub mod model;
 #[cfg(feature = "oauth")]
 pub mod oauth;
@@ -77,6 +78,7 @@ pub use host::{
 #[cfg(feature = "import")]
 pub use host::{Import, Imported};
 pub use server_state::{ServerState, Startup};
+pub use supervisor::Shared;
 
 /// Directives for a `tracing_subscriber::EnvFilter`, to be added after your own. Below `info`, rmcp
 /// and the HTTP stack can log whole requests.

@@ -5,10 +5,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use tokio::{
-    runtime::{Handle, TryCurrentError},
-    sync::watch,
-};
+use tokio::{runtime::Handle, sync::watch};
 
 #[derive(Clone)]
 pub(crate) struct HostRuntime {
@@ -24,10 +21,15 @@ pub(crate) struct Entered<'a, F> {
 }
 
 impl HostRuntime {
-    pub fn current() -> Result<Self, TryCurrentError> {
-        let (handle, (sender, running)) = (Handle::try_current()?, watch::channel(()));
+    pub fn new(handle: Handle) -> Self {
+        let (sender, running) = watch::channel(());
         handle.spawn(async move { sender.closed().await });
-        Ok(Self { handle, running })
+        Self { handle, running }
+    }
+
+    /// A runtime that has stopped may have left its id to another.
+    pub fn is(&self, other: &Handle) -> bool {
+        self.handle.id() == other.id() && self.running.has_changed().is_ok()
     }
 
     /// Gives `work` this runtime's timers, sockets and tasks, on whichever thread it is polled or dropped.

@@ -16,6 +16,8 @@ pub(crate) fn is_damage(error: &HostError) -> bool {
 pub(crate) fn may_pass(error: &HostError) -> bool {
     successors(Some(error.get_ref() as &(dyn Error + 'static)), |&error| error.source()).any(|cause| {
         cause.downcast_ref().is_some_and(FileError::may_pass)
-            || cause.downcast_ref::<io::Error>().is_some_and(is_shortage)
+            || cause
+                .downcast_ref::<io::Error>()
+                .is_some_and(|it| is_shortage(it) || it.kind() == io::ErrorKind::NotConnected)
     })
 }

@@ -1,32 +1,11 @@
-use std::{fs, sync::Arc};
+use std::fs;
 
 use mcp_config::{Places, ServerId, SourceId};
 
-use super::{CacheKey, CacheStore, FileCache, MemoryCache};
+use super::{CacheKey, CacheStore, FileCache};
 
 fn key(server: &str) -> CacheKey {
     CacheKey::tools(&ServerId::global(SourceId::settings(), server.parse().unwrap()))
-}
-
-async fn keeps_replaces_and_forgets(cache: impl CacheStore) {
-    let (a, b) = (key("a"), key("../b"));
-    assert_eq!(cache.get(&a).await.unwrap(), None);
-    cache.remove(&a).await.unwrap();
-    for (key, value) in [(&a, "old"), (&b, "other"), (&a, "new")] {
-        cache.put(key, value.into()).await.unwrap();
-    }
-    assert_eq!(cache.get(&a).await.unwrap().unwrap(), b"new");
-    cache.remove(&a).await.unwrap();
-    assert_eq!(cache.get(&a).await.unwrap(), None);
-    assert_eq!(cache.get(&b).await.unwrap().unwrap(), b"other");
-}
-
-#[tokio::test]
-async fn every_cache_keeps_replaces_and_forgets() {
-    let folder = tempfile::tempdir().unwrap();
-    keeps_replaces_and_forgets(FileCache::new(&Places::under(folder.path()))).await;
-    keeps_replaces_and_forgets(MemoryCache::default()).await;
-    keeps_replaces_and_forgets(Arc::new(MemoryCache::default()) as Arc<dyn CacheStore>).await;
 }
 
 #[tokio::test]

@@ -1,4 +1,7 @@
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicU64, Ordering},
+};
 
 use mcp_config::HostError;
 use tokio::sync::{broadcast, watch};
@@ -37,7 +40,8 @@ impl Events {
 pub(crate) type Listener = Box<dyn Fn(&Event) -> Result<(), HostError> + Send + Sync>;
 
 pub(crate) struct EventBus {
-    sender: broadcast::Sender<Event>,
+    /// Made for the first reader, since it takes the memory for its whole backlog at once.
+    sender: OnceLock<broadcast::Sender<Event>>,
     listeners: Vec<Listener>,
     /// Counts the changes that outdate a snapshot of the tools.
     generation: AtomicU64,
@@ -46,16 +50,11 @@ pub(crate) struct EventBus {
 
 impl EventBus {
     pub fn new(listeners: Vec<Listener>) -> Self {
-        Self {
-            sender: broadcast::Sender::new(BACKLOG),
-            listeners,
-            generation: AtomicU64::new(0),
-            changes: watch::Sender::default(),
-        }
+        Self { sender: OnceLock::new(), listeners, generation: AtomicU64::new(0), changes: watch::Sender::default() }
     }
 
     pub fn subscribe(&self, shutdown: CancellationToken) -> Events {
-        Events { receiver: self.sender.subscribe(), shutdown }
+        Events { receiver: self.sender.get_or_init(|| broadcast::Sender::new(BACKLOG)).subscribe(), shutdown }
     }
 
     /// Listeners may read the host, so call this with no lock held.
@@ -87,14 +86,17 @@ impl EventBus {
 
     /// As [`tell`](Self::tell), with the failure of any listener.
     pub fn try_emit(&self, event: impl FnOnce() -> Event) -> Result<(), HostError> {
-        if self.listeners.is_empty() && self.sender.receiver_count() == 0 {
+        let sender = self.sender.get();
+        if self.listeners.is_empty() && sender.is_none_or(|sender| sender.receiver_count() == 0) {
             return Ok(());
         }
         let (event, mut heard) = (event(), Ok(()));
         for listener in &self.listeners {
             heard = heard.and(guard_sync("event listener", || listener(&event)).flatten());
         }
-        let _ = self.sender.send(event);
+        if let Some(sender) = sender {
+            let _ = sender.send(event);
+        }
         heard
     }
 

@@ -23,7 +23,7 @@ use super::{
     workspaces::ProjectStores,
 };
 use crate::{
-    Event, Startup,
+    Event, Shared, Startup,
     cache::CacheStore,
     event::Listener,
     session::Elicitor,
@@ -65,6 +65,7 @@ pub struct McpHostBuilder {
     #[cfg(feature = "oauth")]
     pub(super) browser: Option<Arc<dyn crate::oauth::Browser>>,
     pub(super) connection_options: ConnectionOptions,
+    pub(super) shared: Shared,
     pub(super) startup: Startup,
     pub(super) idle_timeout: Duration,
     pub(super) watch: bool,
@@ -107,6 +108,7 @@ impl McpHostBuilder {
             #[cfg(feature = "oauth")]
             browser: None,
             connection_options: ConnectionOptions::default(),
+            shared: Shared::default(),
             startup: Startup::default(),
             idle_timeout: Duration::from_mins(10),
             watch: true,
@@ -345,6 +347,12 @@ impl McpHostBuilder {
     /// Changes the limits, the children's environment, and the network settings.
     pub fn connection_options(mut self, options: ConnectionOptions) -> Self {
         self.connection_options = options;
+        self
+    }
+
+    /// Changes the connection options that have been set so far.
+    pub fn map_connection_options(mut self, change: impl FnOnce(ConnectionOptions) -> ConnectionOptions) -> Self {
+        self.connection_options = change(self.connection_options);
         self
     }
 

@@ -130,6 +130,10 @@ impl<T: SecretStore> SecretStore for Guarded<T> {
     async fn lock(&self, key: &SecretKey) -> Result<SecretLock, HostError> {
         guard("SecretStore::lock", || self.0.lock(key)).await?
     }
+
+    async fn watch(&self, signal: ChangeSignal) -> Result<Subscription, HostError> {
+        guard("SecretStore::watch", || self.0.watch(signal)).await?
+    }
 }
 
 #[async_trait]

@@ -17,6 +17,7 @@ use crate::{
     model::{ModelName, Tools, nearest_names},
     protocol::ToolOutput,
     session::OuterCall,
+    supervisor::ManagedServer,
 };
 
 /// An agent's tools, its own and its MCP servers', and the one way to call them.
@@ -258,6 +259,7 @@ impl McpHost {
     pub async fn shutdown(&self) {
         let services = &self.parts.services;
         services.shutdown.cancel();
+        self.parts.registry.servers().values().for_each(ManagedServer::resume);
         self.parts.reconciler.stop_watching();
         services.tasks.close();
         let stopping = async {

@@ -9,14 +9,19 @@ use std::{
 use futures::future::{BoxFuture, join_all};
 use mcp_config::{ChangeSignal, Diagnostic, HostError, ServerId, Severity, SourceId, Subscription};
 use mcp_policy::{Change, Gate, Reading, Rules, ServerFacts, Trust};
-use tokio::sync::Notify;
 
 use super::{
+    errand::on_signal,
     managed::ManagedSources,
     registry::Registry,
     sources::{Defined, Found, Scope, Source, Sources},
 };
-use crate::{Error, Event, backoff::Backoff, supervisor::Services, sync::lock};
+use crate::{
+    Error, Event,
+    backoff::Backoff,
+    supervisor::{ManagedServer, Services},
+    sync::lock,
+};
 
 /// The longest wait before what could not be read is tried again.
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
@@ -63,29 +68,24 @@ impl Reconciler {
 
     /// Reconciles whenever a source or the choice store says that it has changed.
     pub async fn watch(self: &Arc<Self>) {
-        let changed = Arc::new(Notify::new());
-        let notified = changed.clone();
-        self.signal.get_or_init(|| ChangeSignal::new(move || notified.notify_one()));
+        self.signal.get_or_init(|| on_signal(&self.services, self, Self::reconcile));
         self.renew_watches().await;
-        let reconciler = Arc::downgrade(self);
-        self.services.spawn_until_shutdown(async move {
-            loop {
-                changed.notified().await;
-                let Some(reconciler) = reconciler.upgrade() else { return };
-                reconciler.reconcile().await;
-            }
-        });
+    }
+
+    fn follow_secrets(self: &Arc<Self>) -> BoxFuture<'_, ()> {
+        Box::pin(async { drop(join_all(self.registry.servers().values().map(ManagedServer::follow_secrets)).await) })
     }
 
     /// For the workspaces that are open now. Reconcile afterwards, since nothing is watched meanwhile.
-    pub async fn renew_watches(&self) {
+    pub async fn renew_watches(self: &Arc<Self>) {
         let Some(signal) = self.signal.get() else { return };
         self.stop_watching();
         let (open, mut failures) = (self.sources.open(), Vec::new());
         let sources = open.iter().map(|source| source.reader().watch(signal.clone()));
         let (sources, choices, managed) =
             tokio::join!(join_all(sources), self.gate.watch(signal.clone()), self.managed.watch(signal.clone()));
-        for watch in sources.into_iter().chain([choices, managed]) {
+        let secrets = self.services.secrets.watch(on_signal(&self.services, self, Self::follow_secrets)).await;
+        for watch in sources.into_iter().chain([choices, managed, secrets]) {
             match watch {
                 Ok(subscription) => lock(&self.watches).push(subscription),
                 Err(error) => failures.push(Diagnostic::warning(format!("some changes will not be noticed: {error}"))),

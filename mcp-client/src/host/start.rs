@@ -30,6 +30,7 @@ use crate::{
     runtime::HostRuntime,
     session::Connector,
     supervisor::{OwnPaths, Services},
+    transport::stdio::Launching,
 };
 
 impl McpHostBuilder {
@@ -37,7 +38,7 @@ impl McpHostBuilder {
     /// runtime; a broken definition or server shows in the host's snapshots, not here.
     pub async fn start(mut self) -> Result<McpHost, Error> {
         let outside = |_| Error::Unsupported("a host starts inside a Tokio runtime; spawn `start` on one");
-        let runtime = HostRuntime::current().map_err(outside)?;
+        let runtime = self.shared.runtime().map_err(outside)?;
         let local = Arc::new(LocalTools::new(&self.app)?);
         self.tools.drain(..).try_for_each(|tool| local.add(tool))?;
         let (roots, places) = self.locate().await?;
@@ -73,13 +74,15 @@ impl McpHostBuilder {
             let (services, gate, registry, reconciler) = shared();
             TrustQuestions::start(services, gate, registry, reconciler, prompter)
         });
+        let meanings = Meanings::new(self.search, &services)?;
+        let model = meanings.as_ref().map(|meanings| meanings.model.clone());
         let parts = Arc::new(Parts {
             reconciler,
-            tool_table: ToolTable::new(services.clone(), gate.clone(), registry.clone(), local.clone()),
+            tool_table: ToolTable::new(services.clone(), gate.clone(), registry.clone(), local.clone(), model),
             definitions,
             local,
             calls: self.calls,
-            meanings: Meanings::new(self.search, &services)?,
+            meanings,
             results: KeptResults::default(),
             workspaces,
             first_roots: roots,
@@ -114,8 +117,17 @@ impl McpHostBuilder {
         let events = Arc::new(EventBus::new(std::mem::take(&mut self.listeners)));
         let elicitor = self.elicitor.take().map(|asker| Arc::new(Withdrawable { events: events.clone(), asker }) as _);
         let (options, environment) = (std::mem::take(&mut self.connection_options), self.environment.clone());
-        let connector =
-            Connector::new(self.app.clone(), options, environment, std::mem::take(&mut self.launching), elicitor);
+        #[cfg(feature = "http")]
+        let client_settings = crate::transport::http::ClientSettings::new(&self.app, &options, &*environment);
+        let connector = Connector::new(
+            self.app.clone(),
+            options,
+            environment,
+            Launching { groups: self.shared.groups(), ..std::mem::take(&mut self.launching) },
+            elicitor,
+            #[cfg(feature = "http")]
+            self.shared.clients(&client_settings, true),
+        );
         #[cfg(feature = "testing")]
         let connector = connector.with_in_process(std::mem::take(&mut self.in_process));
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -136,6 +148,9 @@ impl McpHostBuilder {
             events,
             roots: watch::Sender::new(roots.into()),
             managed: watch::Sender::default(),
+            #[cfg(feature = "http")]
+            own_clients: self.shared.clients(&client_settings, false),
+            shared: self.shared.clone(),
             own_paths: self.own_paths(places),
             startup: self.startup,
             idle_timeout: self.idle_timeout,

@@ -20,6 +20,7 @@ pub(super) struct ToolTable {
     gate: Arc<Gate>,
     registry: Arc<Registry>,
     local: Arc<LocalTools>,
+    embedding_model: Option<String>,
     offers: Mutex<Offers>,
 }
 
@@ -33,8 +34,18 @@ struct Offers {
 }
 
 impl ToolTable {
-    pub fn new(services: Arc<Services>, gate: Arc<Gate>, registry: Arc<Registry>, local: Arc<LocalTools>) -> Self {
-        Self { services, gate, registry, local, offers: Mutex::default() }
+    pub fn new(
+        services: Arc<Services>,
+        gate: Arc<Gate>,
+        registry: Arc<Registry>,
+        local: Arc<LocalTools>,
+        embedding_model: Option<String>,
+    ) -> Self {
+        Self { services, gate, registry, local, embedding_model, offers: Mutex::default() }
+    }
+
+    fn table(&self, tools: Vec<OfferedTool>) -> Tools {
+        self.services.shared.table(tools, self.embedding_model.as_deref())
     }
 
     fn offers(&self) -> std::sync::MutexGuard<'_, Offers> {
@@ -55,7 +66,7 @@ impl ToolTable {
                     }),
                 );
             }
-            *offers = Offers { generation, routes: Tools::new(routes), namer, by_task: HashMap::new() };
+            *offers = Offers { generation, routes: self.table(routes), namer, by_task: HashMap::new() };
         }
         offers
     }
@@ -82,7 +93,7 @@ impl ToolTable {
                         && is_on(&self.local.facts, route.tool().name())
                 }
             });
-            Tools::new(on.cloned().collect())
+            self.table(on.cloned().collect())
         };
         by_task.entry(task.cloned()).or_insert_with(select).clone()
     }

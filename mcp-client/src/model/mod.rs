@@ -35,4 +35,5 @@ pub(crate) use output_check::OutputCheck;
 pub use output_check::OutputMismatch;
 pub(crate) use search::SearchCall;
 pub use tool_budget::ToolBudget;
+pub(crate) use tools::SharedTables;
 pub use tools::{OfferedTool, Tools};

@@ -4,7 +4,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock},
 };
 
-use mcp_config::ServerId;
+use mcp_config::{Fingerprint, ServerId};
 
 use super::{
     ModelName, OutputCheck, OutputMismatch, Vector,
@@ -12,6 +12,7 @@ use super::{
     meaning,
 };
 use crate::{
+    interner::Interner,
     protocol::{Tool, ToolOutput},
     sync::lock,
 };
@@ -78,15 +79,34 @@ struct Table {
     vectors: Mutex<Option<Arc<[Vector]>>>,
 }
 
-impl Tools {
+/// The tables that several hosts hold.
+#[derive(Default)]
+pub(crate) struct SharedTables(Interner<Table>);
+
+impl SharedTables {
+    /// Equal lists are already one in memory, and a table keeps its tools there, so their addresses tell them apart.
+    pub fn get(&self, tools: Vec<OfferedTool>, model: Option<&str>) -> Tools {
+        let parts = tools.iter().map(|it| format!("{:p} {} {}", it.0.tool, it.server().storage_key(), it.name()));
+        let key = Fingerprint::of_parts(parts.chain(model.map(str::to_owned)));
+        Tools(self.0.get_or_make(key, || Table::new(tools)))
+    }
+}
+
+impl Table {
     /// Of tools with one name, the first is kept.
-    pub(crate) fn new(mut tools: Vec<OfferedTool>) -> Self {
+    fn new(mut tools: Vec<OfferedTool>) -> Self {
         let mut positions = HashMap::with_capacity(tools.len());
         tools.retain(|tool| {
             let next = positions.len();
             *positions.entry(tool.name().clone()).or_insert(next) == next
         });
-        Self(Arc::new(Table { tools, positions, ..Table::default() }))
+        Self { tools, positions, ..Self::default() }
+    }
+}
+
+impl Tools {
+    pub(crate) fn new(tools: Vec<OfferedTool>) -> Self {
+        Self(Arc::new(Table::new(tools)))
     }
 
     pub(crate) fn is_same_table(&self, other: &Self) -> bool {

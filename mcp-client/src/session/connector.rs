@@ -85,11 +85,12 @@ impl Connector {
         environment: Arc<dyn Environment>,
         launching: Launching,
         elicitor: Option<Arc<dyn Elicitor>>,
+        #[cfg(feature = "http")] clients: Arc<Clients>,
     ) -> Self {
         let options = Arc::new(options);
         Self {
             #[cfg(feature = "http")]
-            clients: Arc::new(Clients::new(&app, options.clone(), environment.clone())),
+            clients,
             spawner: Spawner::new(options.clone(), environment, launching),
             app,
             options,
@@ -114,8 +115,8 @@ impl Connector {
         Deadline::new(timeout, self.options.timeout_multiple)
     }
 
-    /// The pooled clients, with the host's proxies and certificates.
-    #[cfg(feature = "http")]
+    /// The pooled clients, with the host's proxies, certificates and filter.
+    #[cfg(any(feature = "oauth", feature = "catalog"))]
     pub fn http_clients(&self) -> &Arc<Clients> {
         &self.clients
     }

@@ -12,7 +12,9 @@ mod refresh;
 mod remembered;
 mod run;
 mod runtime_state;
+mod secrets;
 mod services;
+mod shared;
 
 pub(crate) use confinement::OwnPaths;
 pub(crate) use known_tools::KnownTool;
@@ -21,5 +23,6 @@ pub(crate) use managed_server::ManagedServer;
 pub(crate) use runtime_state::Admission;
 use runtime_state::RuntimeState;
 pub(crate) use services::Services;
+pub use shared::Shared;
 
 use crate::{ServerState, Startup};

@@ -1,11 +1,11 @@
 //! Fetching a server's tools: at the start, and whenever the list is outdated.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use mcp_secrets::Resolved;
 use tokio::time::{Instant, timeout};
 
-use super::{RuntimeState, known_tools::KnownTools, lease::Link, run::Run};
+use super::{RuntimeState, lease::Link, run::Run};
 use crate::{
     backoff::Backoff,
     protocol::Tool,
@@ -38,7 +38,7 @@ pub(super) async fn fetch(
             }
         }
     };
-    let tools = Arc::new(KnownTools::new(listing.items, true));
+    let tools = server.services.shared.known_tools(listing.items, true);
     let memory = server.services.memory(&server.id);
     memory.keep(&run.transport, resolved, link.connection.memo(), tools.tools().collect()).await;
     Ok(move |runtime: &mut RuntimeState| {

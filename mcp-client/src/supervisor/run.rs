@@ -7,7 +7,7 @@ use mcp_config::Transport;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{ManagedServer, RuntimeState, ServerState, Startup, known_tools::KnownTools, lease::Link, refresh};
+use super::{ManagedServer, RuntimeState, ServerState, Startup, lease::Link, refresh};
 use crate::{
     backoff::Backoff,
     session::ProtocolMemo,
@@ -31,6 +31,15 @@ pub(super) struct Run {
     pub link: Option<Arc<Link>>,
     epoch: u64,
     pub stop: CancellationToken,
+    has_recalled: bool,
+}
+
+/// What is kept of a run while its server is idle, in place of a task.
+#[derive(Clone)]
+pub(super) struct Parked {
+    memo: Option<ProtocolMemo>,
+    epoch: u64,
+    stop: CancellationToken,
 }
 
 /// Why a server is not connected, by what can be done about it.
@@ -57,7 +66,11 @@ pub(super) enum Failure {
 impl Run {
     pub fn new(managed: Arc<ManagedServer>, epoch: u64, stop: CancellationToken) -> Self {
         let transport = managed.facts().definition().transport().clone();
-        Self { managed, transport, memo: None, link: None, epoch, stop }
+        Self { managed, transport, memo: None, link: None, epoch, stop, has_recalled: false }
+    }
+
+    pub fn resumed(managed: Arc<ManagedServer>, Parked { memo, epoch, stop }: Parked) -> Self {
+        Self { memo, has_recalled: true, ..Self::new(managed, epoch, stop) }
     }
 
     pub async fn live(mut self) {
@@ -98,13 +111,13 @@ impl Run {
     }
 
     async fn keep_up(&mut self) {
-        if !self.recall().await {
+        if !self.has_recalled && !self.recall().await {
             return;
         }
         let mut backoff = Backoff::default();
         let mut was_ready = false;
         let (mut retry_after, mut shortages) = (None, Backoff::default());
-        loop {
+        while !self.park() {
             let _ = timeout(retry_after.take().unwrap_or(Duration::MAX), self.until_demanded()).await;
             let failure = match Box::pin(self.connect()).await {
                 Ok((link, resolved)) => {
@@ -160,6 +173,17 @@ impl Run {
         }
     }
 
+    /// Returns whether the server is idle, and now left for the next use to wake.
+    fn park(&self) -> bool {
+        let mut is_parked = false;
+        self.publish(|runtime| {
+            // A shutdown wakes the runs that it finds parked, under this lock.
+            is_parked = runtime.dormant && runtime.state == ServerState::Idle && !self.stop.is_cancelled();
+            runtime.parked = is_parked.then(|| Parked { memo: self.memo, epoch: self.epoch, stop: self.stop.clone() });
+        });
+        is_parked
+    }
+
     /// Waits in `state`. The next use tries again, since another process may have mended things.
     fn rest(&self, state: ServerState, why: String) {
         self.publish(|runtime| {
@@ -195,9 +219,10 @@ impl Run {
         };
         let must_learn = remembered.is_none() && self.managed.startup() == Startup::OnDemand;
         self.memo = remembered.as_ref().map(|remembered| remembered.memo);
-        let tools = remembered.map(|remembered| remembered.tools).unwrap_or_default();
+        let tools =
+            services.shared.known_tools(remembered.map(|remembered| remembered.tools).unwrap_or_default(), false);
         self.publish(|runtime| {
-            runtime.tools = Arc::new(KnownTools::new(tools, false));
+            runtime.tools = tools;
             if must_learn {
                 runtime.enter(ServerState::Connecting, None);
             } else if runtime.dormant {

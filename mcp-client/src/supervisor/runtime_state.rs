@@ -54,6 +54,7 @@ pub(crate) struct RuntimeState {
     pub(super) busy: bool,
     /// Nothing happens until someone uses the server.
     pub(super) dormant: bool,
+    pub(super) parked: Option<super::run::Parked>,
     /// This run has been connected or has failed to connect, since the server was last idle.
     pub(super) recovering: bool,
     pub(super) freshness: Freshness,
@@ -80,6 +81,7 @@ impl RuntimeState {
             account: None,
             busy: false,
             dormant: false,
+            parked: None,
             recovering: false,
             freshness: Freshness::default(),
             epoch: 0,

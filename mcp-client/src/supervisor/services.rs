@@ -22,6 +22,10 @@ pub(crate) struct Services {
     /// The open workspaces.
     pub roots: watch::Sender<Arc<[WorkspaceRoot]>>,
     pub managed: watch::Sender<Arc<ManagedPolicy>>,
+    pub shared: super::Shared,
+    /// For the addresses that the embedder itself has chosen, which no filter judges.
+    #[cfg(feature = "http")]
+    pub own_clients: Arc<crate::transport::http::Clients>,
     pub own_paths: super::OwnPaths,
     pub startup: Startup,
     pub idle_timeout: Duration,

@@ -21,6 +21,7 @@
 
 mod connection;
 mod server;
+pub mod stores;
 mod user;
 
 pub use connection::FakeCall;

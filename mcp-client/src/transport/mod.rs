@@ -1,5 +1,6 @@
 //! Processes and sockets, down to whole messages.
 
+mod address;
 mod contract;
 mod error;
 #[cfg(feature = "http")]
@@ -7,16 +8,15 @@ pub(crate) mod http;
 mod options;
 mod outline;
 mod output;
-mod public_address;
 mod sandbox;
 #[cfg(feature = "http")]
 pub(crate) mod sse;
 mod state;
 pub(crate) mod stdio;
 
+pub use address::{AddressFilter, PublicAddresses, Resolver};
 pub use error::RequestError;
 pub use options::ConnectionOptions;
-pub use public_address::is_public_address;
 pub use sandbox::{Confined, Confinement, Sandbox};
 pub use stdio::{LaunchCommand, Launcher};
 

@@ -18,6 +18,7 @@ pub struct ConnectionOptions {
     pub(crate) output_line_chars: usize,
     pub(crate) timeout_multiple: u32,
     pub(crate) child_env: BTreeMap<OsString, OsString>,
+    pub(crate) headers: BTreeMap<String, String>,
     pub(crate) login_shell_path: bool,
     pub(crate) roots: bool,
     #[cfg(feature = "http")]
@@ -35,6 +36,7 @@ impl Default for ConnectionOptions {
             output_line_chars: 2_000,
             timeout_multiple: 10,
             child_env: BTreeMap::new(),
+            headers: BTreeMap::new(),
             login_shell_path: false,
             roots: true,
             #[cfg(feature = "http")]
@@ -78,6 +80,12 @@ impl ConnectionOptions {
     /// Gives every local server this variable. A server's own `env` wins over it.
     pub fn with_child_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.child_env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sends every remote server this header, so put no secret in it. A server's own `headers` win over it.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.insert(name.into(), value.into());
         self
     }
 

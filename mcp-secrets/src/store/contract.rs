@@ -1,11 +1,14 @@
 use std::{fmt, sync::Arc};
 
-use mcp_config::{HostError, async_trait};
+use mcp_config::{ChangeSignal, HostError, Subscription, async_trait};
 use secrecy::SecretString;
 
 use super::SecretKey;
 
 /// Keeps secrets by key. A value is opaque text of a few kilobytes.
+///
+/// While the storage is out of reach, fail with an [`io::Error`](std::io::Error) of the kind `NotConnected`, or with
+/// an error that has one as its source. A host then keeps trying.
 #[async_trait]
 pub trait SecretStore: Send + Sync {
     /// The value as last set, by any process; `None` if there is none.
@@ -23,6 +26,13 @@ pub trait SecretStore: Send + Sync {
     /// is advisory: the other methods neither take it nor wait for it. It must end with its process.
     /// Give up after some seconds, with an error that names the lock, since a holder may be suspended.
     async fn lock(&self, key: &SecretKey) -> Result<SecretLock, HostError>;
+
+    /// Raises `signal` when a value has become another, so that a login or a value from elsewhere takes effect at
+    /// once. Setting the same value again must not raise it. By default it is never raised.
+    async fn watch(&self, signal: ChangeSignal) -> Result<Subscription, HostError> {
+        let _ = signal;
+        Ok(Subscription::default())
+    }
 }
 
 /// The lock of one key, held until this is dropped.
@@ -60,5 +70,9 @@ impl<T: SecretStore + ?Sized> SecretStore for Arc<T> {
 
     async fn lock(&self, key: &SecretKey) -> Result<SecretLock, HostError> {
         (**self).lock(key).await
+    }
+
+    async fn watch(&self, signal: ChangeSignal) -> Result<Subscription, HostError> {
+        (**self).watch(signal).await
     }
 }

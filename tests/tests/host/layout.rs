@@ -55,6 +55,7 @@ fn no_folder_imports_a_higher_one() {
     let client = [
         "sync",
         "backoff",
+        "interner",
         "unwind",
         "runtime",
         "store_failure",
@@ -69,7 +70,7 @@ fn no_folder_imports_a_higher_one() {
         "catalog",
         "error Error",
         "event Event Events CallOutcome CallRecord",
-        "supervisor",
+        "supervisor Shared",
         "host McpHost McpHostBuilder CallOptions ServerStatus ToolStatus ToolCall Before TrustAnswer TrustPrompter TrustRequest",
         "testing",
     ];

@@ -13,6 +13,7 @@ mod model;
 mod oauth;
 mod panics;
 mod secrecy;
+mod service;
 mod startup;
 mod stores;
 mod support;

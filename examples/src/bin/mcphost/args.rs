@@ -64,7 +64,7 @@ pub struct Line {
     pub command: Command,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct View {
     /// Use this task's switches, approvals and mode
     #[arg(long, global = true, value_name = "ID", help_heading = "Host")]
@@ -109,6 +109,9 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Serve all the servers as one MCP server, over stdio unless --http is given
+    #[cfg(feature = "gateway")]
+    Serve(crate::commands::Serve),
     /// Print all that a settings screen draws, as JSON; start nothing
     Snapshot,
     /// List, open or close the workspaces of a running shell

@@ -4,6 +4,7 @@ mod args;
 mod browser;
 mod commands;
 mod elicitor;
+mod options;
 mod questions;
 mod report;
 mod rule_args;
@@ -12,7 +13,7 @@ mod shell;
 mod terminal;
 mod text;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc};
 
 use args::{Cli, Command};
 use clap::Parser;
@@ -22,7 +23,7 @@ use tracing_subscriber::{EnvFilter, prelude::*};
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
-    let (report, json) = match Cli::try_parse_from(&words) {
+    let (report, json) = match Cli::try_parse_from(&words).map(Arc::new) {
         Ok(cli) => (run(&cli).unwrap_or_else(Report::from), cli.view.json),
         Err(error) if args::mentions_json(&words) => (Report::usage(&error), true),
         Err(error) => error.exit(),
@@ -30,7 +31,7 @@ fn main() -> ExitCode {
     report.print(json).into()
 }
 
-fn run(cli: &Cli) -> anyhow::Result<Report> {
+fn run(cli: &Arc<Cli>) -> anyhow::Result<Report> {
     if let Ok(wanted) = std::env::var(EnvFilter::DEFAULT_ENV) {
         // A filter of its own, since a longer target in `RUST_LOG` would win within one.
         let cap = EnvFilter::new(format!("trace,{}", mcp_client::LOG_FILTER));
@@ -38,7 +39,7 @@ fn run(cli: &Cli) -> anyhow::Result<Report> {
     }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
-        let session = Session::start(cli).await?;
+        let session = Session::start(cli.clone()).await?;
         let work = async {
             match &cli.command {
                 Command::Shell => shell::run(&session, cli.view.json).await,
@@ -49,7 +50,7 @@ fn run(cli: &Cli) -> anyhow::Result<Report> {
             outcome = work => outcome,
             Ok(()) = tokio::signal::ctrl_c() => Ok(Report::failure("interrupted", Status::Interrupted)),
         };
-        session.host.shutdown().await;
+        session.shutdown().await;
         outcome
     });
     // A read of standard input cannot be cancelled, so nothing waits for one.

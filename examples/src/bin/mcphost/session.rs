@@ -1,17 +1,16 @@
 //! The host that commands run on.
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Context;
 use futures::future::join_all;
 use mcp_client::{
-    EmbeddingEndpoint, Event, McpHost, Server, ServerState, Startup,
-    config::{Dialect, DialectFile, SourceId, TaskId, WorkspaceRoot},
+    McpHost, Mode, Server, ServerState, Startup,
+    config::{TaskId, WorkspaceRoot},
 };
 
 use crate::{
-    args::{Cli, Command, Usage, View},
-    browser::PrintAndOpen,
+    args::{Cli, Command, View},
+    options::configure,
     questions::{self, Questions},
     terminal::Terminal,
 };
@@ -23,70 +22,71 @@ pub struct Session {
     pub terminal: Terminal,
     pub questions: Arc<Questions>,
     pub task: Option<TaskId>,
+    mode: Option<Mode>,
     on_demand: bool,
+    #[cfg_attr(not(feature = "gateway"), expect(dead_code))]
+    cli: Arc<Cli>,
+    hosts: Arc<Mutex<Vec<McpHost>>>,
 }
 
 impl Session {
     /// Reads the definitions. No server starts until a command needs it.
-    pub async fn start(cli: &Cli) -> anyhow::Result<Self> {
+    pub async fn start(cli: Arc<Cli>) -> anyhow::Result<Self> {
         let terminal = Terminal::default();
         let questions = Arc::new(Questions::new(terminal.clone()));
         // On-demand start connects whatever has no remembered list, which only a listing needs.
         let on_demand = cli.on_demand && cli.command.lists_tools();
-        let mut builder = McpHost::builder(cli.app.clone())
+        let roots = cli.workspace.iter().map(WorkspaceRoot::open).collect::<Result<Vec<_>, _>>()?;
+        let mut builder = configure(&cli, &roots, &terminal)?
             .startup(if on_demand { Startup::OnDemand } else { Startup::Manual })
             .watch(matches!(cli.command, Command::Shell))
-            .read_only_commands(true)
-            .approver(questions.clone())
-            .browser(PrintAndOpen(terminal.clone()));
-        #[cfg(feature = "sandbox")]
-        {
-            builder = builder.sandbox(mcp_sandbox::Bubblewrap::default());
-        }
+            .approver(questions.clone());
         if Terminal::is_attended() {
             builder = builder.secret_prompter(questions.clone()).elicitor(terminal.clone());
         }
-        builder = cli.managed.iter().fold(builder, mcp_client::McpHostBuilder::managed_file);
-        if let Some(path) = &cli.audit {
-            builder = builder.audit_log(open_log(path).with_context(|| format!("cannot open {}", path.display()))?);
-            builder = builder.own_file(path);
+        for path in cli.source.iter().filter(|path| !path.exists()) {
+            terminal.warn(format!("there is no file {}", path.display()));
         }
-        if let Some(url) = &cli.embeddings {
-            builder = builder.embedding_endpoint(endpoint(url, &cli.embedding_model)?);
-            let terminal = terminal.clone();
-            builder = builder.on_event(move |event| match event {
-                Event::Warning { server, message, .. } if *server.source() == SourceId::local_tools() => {
-                    terminal.warn(message);
-                }
-                _ => {}
-            });
-        }
-        let roots = cli.workspace.iter().map(WorkspaceRoot::open).collect::<Result<Vec<_>, _>>()?;
-        for root in &roots {
-            builder = builder.workspace(root);
-        }
-        for path in &cli.source {
-            if !path.exists() {
-                terminal.warn(format!("there is no file {}", path.display()));
-            }
-            let dialect = Dialect::guess(path).unwrap_or_default();
-            builder = builder.dialect_file(DialectFile::locate(path, dialect, &roots));
-        }
-        let session =
-            Self { host: builder.start().await?, app: cli.app.clone(), terminal, questions, task: None, on_demand };
-        Ok(session.with_view(&cli.view))
+        let (host, app, view) = (builder.start().await?, cli.app.clone(), cli.view.clone());
+        let hosts = Arc::new(Mutex::new(vec![host.clone()]));
+        let session = Self { host, app, terminal, questions, task: None, mode: None, on_demand, cli, hosts };
+        Ok(session.with_view(&view))
+    }
+
+    /// A builder with the same files, options and workspaces, which starts its servers unless `--on-demand` is given.
+    #[cfg(feature = "gateway")]
+    pub fn second_host(&self) -> anyhow::Result<mcp_client::McpHostBuilder> {
+        let startup = if self.cli.on_demand { Startup::OnDemand } else { Startup::Eager };
+        Ok(configure(&self.cli, &self.host.workspaces(), &self.terminal)?.startup(startup))
+    }
+
+    /// It is shut down with the session.
+    #[cfg(feature = "gateway")]
+    pub fn adopt(&self, host: &McpHost) {
+        self.hosts.lock().unwrap_or_else(PoisonError::into_inner).push(host.clone());
+    }
+
+    pub async fn shutdown(&self) {
+        let hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        join_all(hosts.iter().map(McpHost::shutdown)).await;
+    }
+
+    #[cfg(feature = "gateway")]
+    pub fn is_shell(&self) -> bool {
+        matches!(self.cli.command, Command::Shell)
+    }
+
+    /// `host`, with this session's task and mode.
+    pub fn same_view_of(&self, host: &McpHost) -> McpHost {
+        let host = self.task.clone().map_or_else(|| host.clone(), |task| host.task(task));
+        self.mode.map_or_else(|| host.clone(), |mode| host.with_mode(mode))
     }
 
     /// The same connections, as `--task` and `--mode` see them.
     pub fn with_view(&self, view: &View) -> Self {
         let mut session = self.clone();
-        if let Some(task) = &view.task {
-            session.host = session.host.task(task.clone());
-            session.task = Some(task.clone());
-        }
-        if let Some(mode) = view.mode {
-            session.host = session.host.with_mode(mode);
-        }
+        (session.task, session.mode) = (view.task.clone().or(session.task), view.mode.or(session.mode));
+        session.host = session.same_view_of(&self.host);
         session
     }
 
@@ -125,18 +125,4 @@ impl Session {
             }
         }
     }
-}
-
-fn endpoint(url: &str, model: &str) -> Result<EmbeddingEndpoint, Usage> {
-    let endpoint = EmbeddingEndpoint::new(url, model).map_err(|error| Usage(error.to_string()))?;
-    let key = std::env::var("MCPHOST_EMBEDDINGS_KEY").ok().filter(|key| !key.is_empty());
-    Ok(key.into_iter().fold(endpoint, EmbeddingEndpoint::with_api_key))
-}
-
-/// A new one is the user's alone, since it holds the calls' arguments.
-fn open_log(path: &Path) -> std::io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path)
 }

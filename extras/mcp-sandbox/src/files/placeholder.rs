@@ -9,6 +9,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
+    sync::Mutex,
     thread::sleep,
     time::{Duration, SystemTime},
 };
@@ -19,6 +20,10 @@ use rustix::fs::{Mode, OFlags};
 const MARK: Duration = Duration::from_secs(333_333_334);
 const TRIES: u32 = 100;
 const PAUSE: Duration = Duration::from_millis(10);
+
+/// One is made first and marked afterwards. A sandbox of another process that looks in between holds no lock on it,
+/// and is ended when it goes.
+static TURN: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Copy)]
 pub(super) enum Filling {
@@ -45,6 +50,7 @@ impl Placeholders {
     /// Sees to it that the real path `path` exists, if there is a filling, and that no other sandbox removes it.
     pub fn hold(&mut self, path: &Path, filling: Option<Filling>) -> io::Result<()> {
         for _ in 0..TRIES {
+            let turn = TURN.lock();
             match filling.filter(|_| !path.exists()).map(|filling| create(path, filling)) {
                 Some(Err(error)) if !matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) => {
                     return Err(error);
@@ -56,6 +62,7 @@ impl Placeholders {
                 self.0.extend(held);
                 return Ok(());
             }
+            drop(turn);
             sleep(PAUSE);
         }
         Err(io::Error::other("another program keeps it locked, or keeps removing it"))
@@ -64,6 +71,7 @@ impl Placeholders {
 
 impl Drop for Placeholders {
     fn drop(&mut self) {
+        let _turn = TURN.lock();
         self.0.sort_by(|(a, _), (b, _)| b.cmp(a));
         self.0.dedup_by(|(a, _), (b, _)| a == b);
         // A fork that has not reached its `exec` shares the descriptors, so closing them would not unlock.

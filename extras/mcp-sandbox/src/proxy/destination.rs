@@ -6,7 +6,10 @@ use std::{
 };
 
 use hyper::{Method, Request};
-use mcp_client::{config::SandboxSettings, connection::is_public_address};
+use mcp_client::{
+    config::SandboxSettings,
+    connection::{AddressFilter, PublicAddresses},
+};
 use url::Host;
 
 const LONGEST_NAME: usize = 254;
@@ -56,7 +59,7 @@ impl Destination {
         };
         let is_denied = |address: &IpAddr| layers.iter().any(|layer| is_named(layer.denied_domains(), *address));
         let is_allowed = |address: &&IpAddr| {
-            let is_by_name = matches!(self.host, Host::Domain(_)) && is_public_address(**address);
+            let is_by_name = matches!(&self.host, Host::Domain(name) if PublicAddresses.allows(name, **address));
             !is_denied(address) && (is_by_name || layers.iter().all(|it| is_named(it.allowed_domains(), **address)))
         };
         let allowed: Vec<_> = found.iter().filter(is_allowed).map(|it| SocketAddr::new(*it, self.port)).collect();

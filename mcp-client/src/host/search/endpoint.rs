@@ -44,9 +44,8 @@ impl EmbeddingEndpoint {
 impl McpHostBuilder {
     /// As [`embedder`](Self::embedder), with an endpoint that is reached by the host's proxies and certificates.
     pub fn embedding_endpoint(mut self, endpoint: EmbeddingEndpoint) -> Self {
-        self.search.embedder = Some(Box::new(|services| {
-            Box::new(Connected { endpoint, clients: services.connector.http_clients().clone() })
-        }));
+        self.search.embedder =
+            Some(Box::new(|services| Box::new(Connected { endpoint, clients: services.own_clients.clone() })));
         self
     }
 }

@@ -47,7 +47,7 @@ impl Default for SearchSettings {
 pub(in crate::host) struct Meanings {
     services: Arc<Services>,
     embedder: Box<dyn Embedder>,
-    model: String,
+    pub model: String,
     wait: Duration,
     /// Held by the one task that embeds, so that no text is sent twice.
     known: Arc<tokio::sync::Mutex<Known>>,

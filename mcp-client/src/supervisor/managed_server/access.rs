@@ -1,6 +1,6 @@
 //! Waiting for a server's connection, and for its tool list.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use tokio::time::timeout;
@@ -25,7 +25,7 @@ impl ManagedServer {
 
     /// The connection, after starting the server or waiting for it to come back if need be. Only the
     /// second counts against `deadline`: a first start has a limit of its own.
-    pub async fn lease(&self, deadline: &mut Deadline) -> Result<Lease, Error> {
+    pub async fn lease(self: &Arc<Self>, deadline: &mut Deadline) -> Result<Lease, Error> {
         let lease = self.runtime().lease();
         match lease {
             Some(lease) => Ok(lease),
@@ -33,7 +33,7 @@ impl ManagedServer {
         }
     }
 
-    async fn wait_for_lease(&self, deadline: &mut Deadline) -> Result<Lease, Error> {
+    async fn wait_for_lease(self: &Arc<Self>, deadline: &mut Deadline) -> Result<Lease, Error> {
         let mut changes = self.runtime.subscribe();
         // The verdict on a connection that was ready when this came is no try of its own.
         let mut tried = false;
@@ -87,7 +87,7 @@ impl ManagedServer {
     /// Sends a request that changes nothing, so that it may be sent again if its connection broke.
     /// `send` gives `None` to be called again, and `carried` lasts from one call to the next.
     pub async fn read<T, S: Send>(
-        &self,
+        self: &Arc<Self>,
         mut carried: S,
         send: impl for<'a> Fn(
             &'a Connection,

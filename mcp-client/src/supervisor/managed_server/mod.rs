@@ -114,6 +114,7 @@ impl ManagedServer {
             }
             is_running
         });
+        self.resume();
         if is_running { self.announce(true) } else { self.restart(true) }
     }
 
@@ -131,7 +132,7 @@ impl ManagedServer {
             update(runtime);
             (runtime.epoch, runtime.recovering) = (runtime.epoch + 1, false);
             runtime.warnings.clear();
-            runtime.resolved = None;
+            (runtime.resolved, runtime.parked) = (None, None);
             match runtime.admission {
                 _ if services.shutdown.is_cancelled() => runtime.enter(ServerState::Stopped, None),
                 Admission::Off => runtime.enter(ServerState::Stopped, None),
@@ -155,9 +156,23 @@ impl ManagedServer {
             stop.cancel();
         }
         let Some(epoch) = epoch else { return };
-        let previous = current.take().map(|(_, task)| task);
-        let stop = services.shutdown.child_token();
-        let run = Run::new(self.clone(), epoch, stop.clone());
+        self.spawn(Run::new(self.clone(), epoch, services.shutdown.child_token()), &mut current);
+    }
+
+    /// Gives a parked run a task again.
+    pub fn resume(self: &Arc<Self>) {
+        let (mut current, mut parked) = (lock(&self.run), None);
+        self.runtime.send_if_modified(|runtime| {
+            parked = runtime.parked.take();
+            false
+        });
+        if let Some(parked) = parked {
+            self.spawn(Run::resumed(self.clone(), parked), &mut current);
+        }
+    }
+
+    fn spawn(&self, run: Run, current: &mut Option<(CancellationToken, JoinHandle<()>)>) {
+        let (previous, stop, services) = (current.take().map(|(_, task)| task), run.stop.clone(), &self.services);
         let task = async move {
             // The old process may hold a port or a lock that the new one needs.
             if let Some(previous) = previous {
@@ -169,7 +184,7 @@ impl ManagedServer {
     }
 
     /// Wakes a dormant server.
-    fn demand(&self) {
+    pub(super) fn demand(self: &Arc<Self>) {
         let woke = self.runtime.send_if_modified(|runtime| {
             let dormant = runtime.dormant;
             if dormant {
@@ -178,6 +193,7 @@ impl ManagedServer {
             dormant
         });
         if woke {
+            self.resume();
             self.announce(false);
         }
     }

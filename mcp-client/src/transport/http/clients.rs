@@ -1,16 +1,13 @@
-//! The host's pooled HTTP clients.
+//! Pooled HTTP clients. They hold no token, cookie or session, so hosts with the same settings can share them.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Mutex, time::Duration};
 
 use mcp_config::App;
 use mcp_secrets::Environment;
 use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, redirect::Policy};
 use url::{Host, Url};
 
-use super::{body::root_cause, client::HttpClient};
+use super::{body::root_cause, client::HttpClient, lookup::Lookup};
 use crate::{sync::lock, transport::ConnectionOptions};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
@@ -18,10 +15,22 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 /// would end as "outcome unknown".
 const IDLE_LIMIT: Duration = Duration::from_secs(4);
 
-pub(crate) struct Clients {
+const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"];
+
+/// All of a host's own that a client depends on.
+#[derive(Clone, serde::Serialize)]
+pub(crate) struct ClientSettings {
     user_agent: String,
-    options: Arc<ConnectionOptions>,
-    environment: Arc<dyn Environment>,
+    extra_ca: Vec<Vec<u8>>,
+    /// The values of [`PROXY_VARIABLES`].
+    proxies: [Option<String>; 4],
+}
+
+pub(crate) struct Clients {
+    settings: ClientSettings,
+    lookup: Lookup,
+    /// HTTP/2 would put all users on one connection, where the first hundred open streams hold up the rest.
+    is_shared: bool,
     /// By [`Route`].
     built: [Mutex<Option<HttpClient>>; 3],
 }
@@ -33,14 +42,25 @@ enum Route {
     Network,
 }
 
+impl ClientSettings {
+    pub fn new(app: &App, options: &ConnectionOptions, environment: &dyn Environment) -> Self {
+        let read = |name: &str| environment.var(name)?.into_string().ok().filter(|value| !value.is_empty());
+        Self {
+            user_agent: format!("{}/{}", app.name(), app.version().escape_default()),
+            extra_ca: options.extra_ca.clone(),
+            proxies: PROXY_VARIABLES.map(|name| read(&name.to_lowercase()).or_else(|| read(name))),
+        }
+    }
+}
+
 impl Clients {
-    pub fn new(app: &App, options: Arc<ConnectionOptions>, environment: Arc<dyn Environment>) -> Self {
-        let user_agent = format!("{}/{}", app.name(), app.version().escape_default());
-        Self { user_agent, options, environment, built: Default::default() }
+    pub fn new(settings: ClientSettings, lookup: Lookup, is_shared: bool) -> Self {
+        Self { settings, lookup, is_shared, built: Default::default() }
     }
 
-    /// The first use of a route with TLS reads the system's certificates.
+    /// A client for this origin alone. The first use of a route with TLS reads the system's certificates.
     pub fn get(&self, url: &Url) -> Result<HttpClient, String> {
+        self.lookup.check_literal(url)?;
         let route = match (is_loopback(url), url.scheme()) {
             (true, "http") => Route::PlainLoopback,
             (true, _) => Route::TlsLoopback,
@@ -52,22 +72,30 @@ impl Clients {
 
     fn build(&self, route: Route) -> Result<HttpClient, String> {
         let mut builder = Client::builder()
-            .user_agent(&self.user_agent)
+            .user_agent(&self.settings.user_agent)
             .connect_timeout(CONNECT_LIMIT)
             .pool_idle_timeout(IDLE_LIMIT)
             .referer(false)
             .redirect(Policy::none());
-        builder = if route == Route::Network { self.with_proxies(builder)? } else { builder.no_proxy() };
+        // A proxy looks names up by itself, out of the filter's sight.
+        let may_use_proxy = route == Route::Network && self.lookup.filter.is_none();
+        builder = if may_use_proxy { self.with_proxies(builder)? } else { builder.no_proxy() };
+        if self.lookup.filter.is_some() || self.lookup.resolver.is_some() {
+            builder = builder.dns_resolver(self.lookup.clone());
+        }
+        if self.is_shared {
+            builder = builder.http1_only();
+        }
         if route == Route::PlainLoopback {
             builder = builder.tls_certs_only([]);
         } else {
-            for pem in &self.options.extra_ca {
+            for pem in &self.settings.extra_ca {
                 let certificates = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
                 builder = builder.tls_certs_merge(certificates.ok_or("an extra CA bundle holds no PEM certificate")?);
             }
             #[cfg(all(unix, not(target_os = "android"), not(target_vendor = "apple")))]
             {
-                let config = super::trust::tls_config(&self.options.extra_ca);
+                let config = super::trust::tls_config(&self.settings.extra_ca, !self.is_shared);
                 builder = builder.tls_backend_preconfigured(config.map_err(|error| cannot_set_up(&*error))?);
             }
         }
@@ -76,18 +104,15 @@ impl Clients {
 
     /// With no variable set, reqwest takes the system's settings.
     fn with_proxies(&self, mut builder: ClientBuilder) -> Result<ClientBuilder, String> {
-        let read = |name: &str| self.environment.var(name)?.into_string().ok().filter(|value| !value.is_empty());
-        let variable = |name: &str| read(&name.to_lowercase()).or_else(|| read(name));
-        let kinds: [(_, fn(String) -> _); 3] =
-            [("HTTPS_PROXY", Proxy::https), ("HTTP_PROXY", Proxy::http), ("ALL_PROXY", Proxy::all)];
-        for (name, kind) in kinds {
-            if let Some(address) = variable(name) {
+        let (kinds, [.., direct]): ([fn(String) -> _; 3], _) =
+            ([Proxy::https, Proxy::http, Proxy::all], &self.settings.proxies);
+        for ((name, address), kind) in PROXY_VARIABLES.iter().zip(&self.settings.proxies).zip(kinds) {
+            if let Some(address) = address {
                 // The address may hold a password, so it is not quoted.
-                let proxy = proxy_address(&address).and_then(|address| kind(address).ok()).ok_or_else(|| {
+                let proxy = proxy_address(address).and_then(|address| kind(address).ok()).ok_or_else(|| {
                     format!("{name} is not a proxy's address; use http://, https://, socks5:// or socks5h://")
                 })?;
-                let direct = variable("NO_PROXY").and_then(|hosts| NoProxy::from_string(&hosts));
-                builder = builder.proxy(proxy.no_proxy(direct));
+                builder = builder.proxy(proxy.no_proxy(direct.as_deref().and_then(NoProxy::from_string)));
             }
         }
         Ok(builder)

@@ -66,13 +66,14 @@ impl Endpoint {
         inbox: Arc<dyn Inbox>,
     ) -> Result<Arc<Self>, ConnectError> {
         let mut headers = HeaderMap::new();
-        for (name, value) in remote.headers() {
+        let of_host = shared.options.headers.iter().map(|(name, value)| (name, value.as_str()));
+        for (name, value) in of_host.chain(remote.headers().iter().map(|(name, value)| (name, value.expose_secret()))) {
             let invalid = |part: &str| {
                 ConnectError::Permanent(format!(
                     "the header {name:?} has a character that is not allowed in its {part}"
                 ))
             };
-            let mut value = HeaderValue::try_from(value.expose_secret().trim()).map_err(|_| invalid("value"))?;
+            let mut value = HeaderValue::try_from(value.trim()).map_err(|_| invalid("value"))?;
             value.set_sensitive(true);
             headers.insert(HeaderName::try_from(name).map_err(|_| invalid("name"))?, value);
         }

@@ -8,6 +8,7 @@ mod cookies;
 mod diagnosis;
 mod endpoint;
 mod events;
+mod lookup;
 mod refusal;
 mod streamable;
 #[cfg(all(unix, not(target_os = "android"), not(target_vendor = "apple")))]
@@ -19,11 +20,12 @@ pub(crate) use authorizer::{AuthFailure, Challenge};
 pub(crate) use body::{read_body, root_cause};
 #[cfg(any(feature = "oauth", feature = "catalog"))]
 pub(crate) use client::HttpClient;
-pub(crate) use clients::Clients;
 #[cfg(feature = "oauth")]
 pub(crate) use clients::is_loopback;
+pub(crate) use clients::{ClientSettings, Clients};
 pub(super) use diagnosis::Purpose;
 pub(crate) use endpoint::Endpoint;
 pub(super) use endpoint::SessionId;
 pub(super) use events::{Events, is_event_stream, message_of};
+pub(crate) use lookup::Lookup;
 pub(crate) use streamable::StreamableHttp;

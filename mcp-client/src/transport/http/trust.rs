@@ -18,7 +18,7 @@ use rustls::{
 };
 
 /// Trusts the system's certificates, and those in the PEM bundles.
-pub(super) fn tls_config(bundles: &[Vec<u8>]) -> Result<ClientConfig, Box<dyn std::error::Error>> {
+pub(super) fn tls_config(bundles: &[Vec<u8>], offers_http2: bool) -> Result<ClientConfig, Box<dyn std::error::Error>> {
     let (mut trusted, mut roots) = (rustls_native_certs::load_native_certs().certs, RootCertStore::empty());
     roots.add_parsable_certificates(trusted.iter().cloned());
     for certificate in bundles.iter().flat_map(|pem| CertificateDer::pem_slice_iter(pem)) {
@@ -36,7 +36,7 @@ pub(super) fn tls_config(bundles: &[Vec<u8>]) -> Result<ClientConfig, Box<dyn st
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(Verifier { chains, trusted }))
         .with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    config.alpn_protocols = offers_http2.then(|| b"h2".to_vec()).into_iter().chain([b"http/1.1".to_vec()]).collect();
     Ok(config)
 }
 

@@ -1,9 +1,9 @@
 //! A child and all that it starts: a session and its process group on Unix, a job object on Windows.
 
 #[cfg(unix)]
-pub(super) use unix::{Group, Groups};
+pub(crate) use unix::{Group, Groups};
 #[cfg(windows)]
-pub(super) use windows::{Group, Groups};
+pub(crate) use windows::{Group, Groups};
 
 #[cfg(unix)]
 mod unix {

@@ -15,6 +15,7 @@ mod steering;
 #[cfg(unix)]
 mod watchdog;
 
+pub(crate) use group::Groups;
 pub use launcher::{LaunchCommand, Launcher};
 pub(crate) use spawner::{Launching, Spawner};
 pub(crate) use steering::steers;

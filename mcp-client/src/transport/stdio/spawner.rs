@@ -23,6 +23,7 @@ const NO_SANDBOX: &str = "it must run in a sandbox, and this host has none; \
 pub(crate) struct Launching {
     pub launcher: Option<Arc<dyn Launcher>>,
     pub sandbox: Option<Arc<dyn Sandbox>>,
+    pub groups: Arc<Groups>,
 }
 
 /// Starts a host's local servers.
@@ -31,12 +32,11 @@ pub(crate) struct Spawner {
     environment: Arc<dyn Environment>,
     launching: Launching,
     login_path: OnceCell<Option<OsString>>,
-    groups: Groups,
 }
 
 impl Spawner {
     pub fn new(options: Arc<ConnectionOptions>, environment: Arc<dyn Environment>, launching: Launching) -> Self {
-        Self { options, environment, launching, login_path: OnceCell::new(), groups: Groups::default() }
+        Self { options, environment, launching, login_path: OnceCell::new() }
     }
 
     /// The process lives until the connection ends.
@@ -57,7 +57,7 @@ impl Spawner {
         if let Some(confinement) = confinement {
             let confined = self.confine(wanted, confinement.clone()).await.map_err(|why| hopeless(why.to_string()))?;
             shared.spawn(confined.keeper);
-            let group = self.groups.adopt(confined.child, confined.group);
+            let group = self.launching.groups.adopt(confined.child, confined.group);
             let pipes = group.and_then(|group| process::supervise(group, None, shared, inbox));
             return Ok(pipes.map_err(|error| hopeless(format!("its sandbox cannot be used: {error}")))?);
         }
@@ -69,6 +69,7 @@ impl Spawner {
         command.args(&wanted.args).env_clear().envs(&wanted.env).current_dir(&wanted.cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let started = self
+            .launching
             .groups
             .spawn(command)
             .and_then(|group| process::supervise(group, container.map(Container::watched), shared, inbox));
@@ -112,7 +113,7 @@ impl Spawner {
         let mut command = LaunchCommand::new(program.into(), args, env, cwd);
         if self.options.login_shell_path
             && let Some(path) =
-                self.login_path.get_or_init(|| login_shell::path(&*self.environment, &self.groups)).await
+                self.login_path.get_or_init(|| login_shell::path(&*self.environment, &self.launching.groups)).await
         {
             command = command.with_env("PATH", path);
         }

@@ -41,6 +41,8 @@ async fn dispatch(session: &Session, command: &Command) -> anyhow::Result<Report
         Command::Run(what) => super::run::run(session, what).await,
         #[cfg(feature = "script")]
         Command::Script { file, yes } => super::script::run(session, file, *yes).await,
+        #[cfg(feature = "gateway")]
+        Command::Serve(what) => super::serve::run(session, what).await,
         Command::Snapshot => status::snapshot(host).await,
         Command::Workspace(change) => workspace::change(host, change).await,
         Command::Judge { line } => tools::judge(&session.app, line),

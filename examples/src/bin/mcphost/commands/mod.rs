@@ -14,6 +14,8 @@ mod rules;
 mod run;
 #[cfg(feature = "script")]
 mod script;
+#[cfg(feature = "gateway")]
+mod serve;
 mod status;
 mod tools;
 mod workspace;
@@ -21,3 +23,5 @@ mod workspace;
 pub use dispatch::run;
 #[cfg(feature = "sandbox")]
 pub use run::Run;
+#[cfg(feature = "gateway")]
+pub use serve::Serve;

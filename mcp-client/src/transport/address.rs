@@ -1,4 +1,40 @@
+//! Which addresses a host may connect to.
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use mcp_config::{HostError, async_trait};
+
+/// Judges each address that a user's definition leads to, after its name is looked up. A function is one too.
+///
+/// ```
+/// use mcp_client::{Shared, connection::{AddressFilter, PublicAddresses}};
+///
+/// let shared = Shared::default().with_address_filter(|host: &str, address| {
+///     host == "tickets.internal" || PublicAddresses.allows(host, address)
+/// });
+/// ```
+pub trait AddressFilter: Send + Sync {
+    /// `host` is as the URL has it, in lower case. An IPv4 address is never given in its IPv6 form.
+    fn allows(&self, host: &str, address: IpAddr) -> bool;
+}
+
+impl<F: Fn(&str, IpAddr) -> bool + Send + Sync> AddressFilter for F {
+    fn allows(&self, host: &str, address: IpAddr) -> bool {
+        self(host, address)
+    }
+}
+
+/// Looks up names, in place of the system.
+#[async_trait]
+pub trait Resolver: Send + Sync {
+    /// The name's addresses, in the order in which to try them.
+    async fn resolve(&self, name: &str) -> Result<Vec<IpAddr>, HostError>;
+}
+
+/// Allows the open internet alone: nothing that is loopback, private, link-local, shared or reserved. An IPv6 address
+/// that stands for an IPv4 one is judged as that one.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct PublicAddresses;
 
 /// From IANA's registry of special addresses, with multicast, and the address of Azure's platform services.
 const SPECIAL_V4: [([u8; 4], u32); 15] = [
@@ -19,12 +55,12 @@ const SPECIAL_V4: [([u8; 4], u32); 15] = [
     ([224, 0, 0, 0], 3),
 ];
 
-/// Whether an address is one of the open internet's: not loopback, private, link-local, shared or reserved. An IPv6
-/// address that stands for an IPv4 one is judged as that one.
-pub fn is_public_address(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(address) => is_public_v4(address),
-        IpAddr::V6(address) => is_public_v6(address),
+impl AddressFilter for PublicAddresses {
+    fn allows(&self, _: &str, address: IpAddr) -> bool {
+        match address.to_canonical() {
+            IpAddr::V4(address) => is_public_v4(address),
+            IpAddr::V6(address) => is_public_v6(address),
+        }
     }
 }
 
@@ -46,7 +82,7 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_public_address;
+    use super::{AddressFilter, PublicAddresses};
 
     #[test]
     fn only_the_open_internet_is_public() {
@@ -56,7 +92,7 @@ mod tests {
             2002:7f00:1:: 2001::1 2001:db8::1 fd00:ec2::254 fe80::1 fec0::1 ff02::1";
         for (addresses, expected) in [(public, true), (others, false)] {
             for address in addresses.split(' ') {
-                assert_eq!(is_public_address(address.parse().unwrap()), expected, "{address}");
+                assert_eq!(PublicAddresses.allows("", address.parse().unwrap()), expected, "{address}");
             }
         }
     }
