@@ -29,8 +29,20 @@ pub enum Server<'a> {
     Http {
         url: &'a str,
     },
+    /// This program again, as a gateway to one stdio server.
+    Gateway,
     /// No server: a local tool of the host's.
     Local,
+}
+
+/// The argument with which [`Server::Gateway`] starts the program.
+pub const GATEWAY: &str = "--gateway";
+
+impl Server<'_> {
+    /// Its own name for `echo`.
+    fn tool(&self) -> &'static str {
+        if matches!(self, Self::Gateway) { "server0__echo" } else { "echo" }
+    }
 }
 
 pub trait Client: Send + Sync + Sized + 'static {
@@ -46,30 +58,36 @@ pub trait Client: Send + Sync + Sized + 'static {
 /// each call, and a task that reads the events.
 pub struct Ours {
     pub host: McpHost,
-    tool: &'static str,
+    tool: String,
     decisions: Arc<AtomicUsize>,
     _folder: TempDir,
 }
 
 impl Ours {
-    /// `more` has the last word on the builder.
-    pub async fn start(servers: &[Server<'_>], more: impl FnOnce(McpHostBuilder) -> McpHostBuilder) -> Result<Self> {
+    /// With the folder that has its files.
+    pub fn builder(servers: &[Server<'_>]) -> Result<(McpHostBuilder, TempDir)> {
         let program = env::current_exe()?;
         let entries = servers.iter().enumerate().filter_map(|(number, server)| {
             let mut entry = match server {
                 Server::Stdio { tools } => json!({ "command": program, "args": echo::arguments(*tools) }),
                 Server::Http { url } => json!({ "type": "streamableHttp", "url": url }),
+                Server::Gateway => json!({ "command": program, "args": [GATEWAY] }),
                 Server::Local => return None,
             };
-            entry["autoApprove"] = json!(["echo"]);
+            entry["autoApprove"] = json!([server.tool()]);
             Some((format!("server{number}"), entry))
         });
         let folder = tempfile::tempdir()?;
         let places = Places::under(folder.path());
         fs::create_dir_all(places.documents().join("settings"))?;
         fs::write(places.settings_file(), json!({ "mcpServers": entries.collect::<Map<_, _>>() }).to_string())?;
+        Ok((McpHost::builder(App::named("compare")?).places(places), folder))
+    }
 
-        let host = more(McpHost::builder(App::named("compare")?).places(places)).start().await?;
+    /// `more` has the last word on the builder.
+    pub async fn start(servers: &[Server<'_>], more: impl FnOnce(McpHostBuilder) -> McpHostBuilder) -> Result<Self> {
+        let (builder, folder) = Self::builder(servers)?;
+        let host = more(builder).start().await?;
         host.settled().await;
         if let Some(server) = host.servers().iter().find(|server| server.state() != ServerState::Ready) {
             return Err(format!("not ready: {server:?}").into());
@@ -88,7 +106,8 @@ impl Ours {
                 counted.fetch_add(usize::from(matches!(event, Event::Decided(_))), Ordering::Relaxed);
             }
         });
-        Ok(Self { host, tool: if is_local { "echo" } else { "server0__echo" }, decisions, _folder: folder })
+        let tool = servers.first().filter(|_| !is_local).map_or("echo".into(), |it| format!("server0__{}", it.tool()));
+        Ok(Self { host, tool, decisions, _folder: folder })
     }
 }
 
@@ -98,7 +117,7 @@ impl Client for Ours {
     }
 
     async fn echo(&self, text: &str) -> Result<()> {
-        let output = self.host.call(self.tool, Value::Object(arguments(text))).await?;
+        let output = self.host.call(&self.tool, Value::Object(arguments(text))).await?;
         if self.tool == "echo" {
             // A local call never waits, so the reader of the events would get no turn.
             tokio::task::yield_now().await;
@@ -116,6 +135,7 @@ impl Client for Ours {
 pub struct BareRmcp {
     services: Vec<(RunningService<RoleClient, ()>, Vec<rmcp::model::Tool>)>,
     children: Vec<Child>,
+    tool: &'static str,
 }
 
 impl Client for BareRmcp {
@@ -123,8 +143,11 @@ impl Client for BareRmcp {
         let (mut services, mut children) = (Vec::new(), Vec::new());
         for server in servers {
             let service = match server {
-                Server::Stdio { tools } => {
-                    let mut child = spawn_self(echo::arguments(*tools))?;
+                Server::Stdio { .. } | Server::Gateway => {
+                    let mut child = match server {
+                        Server::Stdio { tools } => spawn_self(echo::arguments(*tools))?,
+                        _ => spawn_self([GATEWAY])?,
+                    };
                     let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("the child has no pipes")?;
                     children.push(child);
                     ().serve(pipes).await?
@@ -135,12 +158,12 @@ impl Client for BareRmcp {
             let tools = service.list_all_tools().await?;
             services.push((service, tools));
         }
-        Ok(Self { services, children })
+        Ok(Self { services, children, tool: servers.first().map_or("", Server::tool) })
     }
 
     async fn echo(&self, text: &str) -> Result<()> {
         let (service, _) = self.services.first().ok_or("there is no server")?;
-        let output = service.call_tool(CallToolRequestParams::new("echo").with_arguments(arguments(text))).await?;
+        let output = service.call_tool(CallToolRequestParams::new(self.tool).with_arguments(arguments(text))).await?;
         check(output.content.first().and_then(|block| block.as_text()).map(|block| block.text.as_str()), text)
     }
 
@@ -197,4 +220,12 @@ fn arguments(text: &str) -> Map<String, Value> {
 
 fn check(echoed: Option<&str>, sent: &str) -> Result<()> {
     if echoed == Some(sent) { Ok(()) } else { Err("the echo differs from what was sent".into()) }
+}
+
+/// This program as an HTTP server, and its URL.
+pub async fn http_server() -> Result<(Child, String)> {
+    let mut server = spawn_self([echo::HTTP])?;
+    let output = tokio::io::BufReader::new(server.stdout.take().ok_or("the server has no output")?);
+    let url = tokio::io::AsyncBufReadExt::lines(output).next_line().await?;
+    Ok((server, url.ok_or("the server gave no address")?))
 }

@@ -12,7 +12,7 @@ use std::{
 
 use axum::{
     Router,
-    body::Bytes,
+    body::{Body, Bytes},
     http::{StatusCode, header::CONTENT_TYPE},
     response::IntoResponse,
     routing::post,
@@ -26,6 +26,7 @@ use crate::{Result, corpus};
 
 const STDIO: &str = "--serve-stdio";
 /// The one argument that makes the program serve Streamable HTTP. It prints its URL, and ends with its input.
+/// Each path below that URL has 20 tools, a session, and a stream for notices that stays open.
 pub const HTTP: &str = "--serve-http";
 
 #[derive(Deserialize)]
@@ -83,9 +84,9 @@ fn serve_stdio(tools: usize) -> Result<()> {
 }
 
 fn serve_http() -> Result<()> {
-    async fn handle(body: Bytes) -> impl IntoResponse {
+    fn handle(body: &Bytes, tools: usize) -> impl IntoResponse + use<> {
         let mut reply = Vec::new();
-        let status = match answer(&body, 10, &mut reply) {
+        let status = match answer(body, tools, &mut reply) {
             Ok(()) if reply.is_empty() => StatusCode::ACCEPTED,
             Ok(()) => StatusCode::OK,
             Err(_) => StatusCode::BAD_REQUEST,
@@ -93,6 +94,14 @@ fn serve_http() -> Result<()> {
         (status, [(CONTENT_TYPE, "application/json")], reply)
     }
 
+    let silence = async || {
+        let body = Body::from_stream(futures::stream::pending::<io::Result<Bytes>>());
+        ([(CONTENT_TYPE, "text/event-stream")], body)
+    };
+    let with_session = async |body: Bytes| ([("mcp-session-id", "1")], handle(&body, 20));
+    let routes = Router::new()
+        .route("/mcp", post(async |body: Bytes| handle(&body, 10)))
+        .route("/mcp/{name}", post(with_session).get(silence));
     let listener = TcpListener::bind("127.0.0.1:0")?;
     listener.set_nonblocking(true)?;
     writeln!(io::stdout(), "http://{}/mcp", listener.local_addr()?)?;
@@ -100,7 +109,7 @@ fn serve_http() -> Result<()> {
     thread::spawn(move || {
         runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-            axum::serve(listener, Router::new().route("/mcp", post(handle))).await
+            axum::serve(listener, routes).await
         })
     });
     io::stdin().read_to_end(&mut Vec::new())?;

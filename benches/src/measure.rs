@@ -96,11 +96,16 @@ pub async fn alone<C: Client>(name: &str, servers: usize) -> Result<Value> {
     for _ in 0..if servers == 1 { ROUNDS } else { 5 } {
         rates.push(turn(&client, 1, &"hello".into()).await?);
     }
-    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = own_peak_megabytes()?;
     Arc::into_inner(client).ok_or("a caller is still running")?.close().await?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    let peak = peak.ok_or("the system reports no peak memory")?.parse::<f64>()? / 1024.0;
     Ok(json!({ "client": name, "calls_per_s": median(rates).round(), "peak_mb": peak }))
+}
+
+/// The most resident memory that this process has had. It needs Linux.
+pub fn own_peak_megabytes() -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    Ok(peak.ok_or("the system reports no peak memory")?.parse::<f64>()? / 1024.0)
 }
 
 /// Threads and children inherit the core.

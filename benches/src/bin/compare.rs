@@ -6,11 +6,10 @@ use std::env;
 
 use mcp_benches::{
     Result,
-    clients::{BareRmcp, Client, Ours, RawPipe, Server, spawn_self},
+    clients::{BareRmcp, Client, Ours, RawPipe, Server, http_server},
     echo,
     measure::{self, ALONE, Figures, alone, calls_per_second},
 };
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 const ROWS: [&str; 8] = [
     "stdio_calls_per_s",
@@ -59,9 +58,7 @@ async fn row(name: &str) -> Result<Figures> {
             beside_rmcp(USUAL, 1, &line.repeat(1_000_000 / line.len())).await
         }
         "http_calls_per_s" => {
-            let mut server = spawn_self([echo::HTTP])?;
-            let output = BufReader::new(server.stdout.take().ok_or("the server has no output")?);
-            let url = output.lines().next_line().await?.ok_or("the server gave no address")?;
+            let (_server, url) = http_server().await?;
             beside_rmcp(Server::Http { url: &url }, 1, "hello").await
         }
         "local_calls_per_s" => {

@@ -18,5 +18,7 @@ mod running;
 mod scripting;
 mod searching;
 mod secrets;
+#[cfg(feature = "gateway")]
+mod serving;
 mod shell;
 mod support;

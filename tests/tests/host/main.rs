@@ -5,6 +5,7 @@ mod agents;
 mod catalog;
 mod confining;
 mod connections;
+mod gateway;
 mod import;
 mod layout;
 mod managed;
