@@ -88,6 +88,8 @@ pub enum Reason {
     Confined,
     /// The line needs this, which its sandbox does not give.
     BeyondSandbox(String),
+    /// It was approved, but whether that still holds cannot be read, for this cause.
+    ApprovalsUnreadable(String),
 }
 
 /// An [`Outcome`] with its [`Reason`].
@@ -137,6 +139,7 @@ impl From<Reason> for Decision {
             | Reason::ApprovalNotSaved(_) => Outcome::Allow,
             Reason::NotApproved
             | Reason::AutoApproveOff
+            | Reason::ApprovalsUnreadable(_)
             | Reason::ToolChanged
             | Reason::HookAsks(_)
             | Reason::RuleAsks(_)
@@ -178,6 +181,9 @@ impl fmt::Display for Reason {
             Self::ApprovedForTask => "it was approved for this task",
             Self::NotApproved => "it may change something, and is not auto-approved",
             Self::AutoApproveOff => "auto-approval is turned off",
+            Self::ApprovalsUnreadable(cause) => {
+                return write!(f, "saved approvals do not count while they cannot be read: {cause}");
+            }
             Self::ToolChanged => {
                 "the server has changed the tool's description, schema or annotations since it \
                  was approved"

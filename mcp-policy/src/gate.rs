@@ -56,7 +56,7 @@ impl Gate {
                 home: std::env::home_dir().filter(|home| home.is_absolute()),
                 ..Surroundings::default()
             }),
-            incomplete: false,
+            incomplete: None,
             unknown: None,
         };
         Self {
@@ -206,7 +206,7 @@ impl Gate {
         for (root, choices) in &mut rules.workspaces {
             result = result.and(self.load_into(ChoiceScope::Workspace(root.clone()), choices).await);
         }
-        rules.incomplete = result.is_err();
+        rules.incomplete = result.as_ref().err().map(ToString::to_string);
         Reading { number, rules, result }
     }
 
@@ -348,7 +348,7 @@ impl Gate {
 
 /// Keeps the choices of a scope that is about to stop counting.
 fn hold(rules: &mut Rules, root: Option<&WorkspaceRoot>) -> Result<(), HostError> {
-    if rules.incomplete {
+    if rules.incomplete.is_some() {
         return Err(HostError::new("some saved choices cannot be read, and may forbid something; repair them first"));
     }
     let closed =

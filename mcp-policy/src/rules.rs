@@ -22,7 +22,7 @@ pub struct Rules {
     pub(crate) believe_marks: bool,
     pub(crate) surroundings: Arc<Surroundings>,
     /// A scope could not be read, so a revocation may be missing.
-    pub(crate) incomplete: bool,
+    pub(crate) incomplete: Option<String>,
     /// Why, if it has never been read: then a switch or Read-only mode may be missing too.
     pub(crate) unknown: Option<String>,
 }
@@ -113,7 +113,7 @@ impl Rules {
 
     /// The global auto-approve setting. It reads as off while a scope's choices cannot be read.
     pub fn is_auto_approve_on(&self) -> bool {
-        !self.global.auto_approve_off && !self.incomplete
+        !self.global.auto_approve_off && self.incomplete.is_none()
     }
 
     /// Whether the user trusts every server of this workspace.
@@ -299,16 +299,19 @@ impl Rules {
     }
 
     pub(crate) fn if_auto_approving(&self, reason: Reason) -> Reason {
-        if self.is_auto_approve_on() { reason } else { Reason::AutoApproveOff }
+        match &self.incomplete {
+            _ if self.global.auto_approve_off => Reason::AutoApproveOff,
+            Some(cause) => Reason::ApprovalsUnreadable(cause.clone()),
+            None => reason,
+        }
     }
 
     fn by_approval(&self, approval: Approval) -> Reason {
         match approval {
             Approval::None => Reason::NotApproved,
             Approval::Outdated => Reason::ToolChanged,
-            _ if !self.is_auto_approve_on() => Reason::AutoApproveOff,
-            Approval::Always => Reason::AutoApproved,
-            Approval::ForTask => Reason::ApprovedForTask,
+            Approval::Always => self.if_auto_approving(Reason::AutoApproved),
+            Approval::ForTask => self.if_auto_approving(Reason::ApprovedForTask),
         }
     }
 

@@ -85,7 +85,7 @@ pub(crate) async fn start(
             let cause = listening.until_lost().await;
             tracing::warn!(%cause, "the connection that hears of changes is lost");
             pool.discard_idle();
-            // A host that can no longer hear of a revoked approval finds its choices out of reach, and refuses.
+            // A host that can no longer hear of a revoked approval finds its choices out of reach, and asks.
             watchers.raise(..);
             listening = loop {
                 sleep(RECONNECT_PAUSE).await;

@@ -1,10 +1,10 @@
-use mcp_client::{Mode, ServerState};
+use mcp_client::{Mode, ServerState, json};
 use mcp_tests::fake::http::FakeHttp;
 
 use super::support::{HANG, Link, add_server, host, replica, running, sql, until_write_gives, write};
 
 #[tokio::test(flavor = "multi_thread")]
-async fn while_the_database_is_down_nothing_runs_and_its_restart_loses_nothing() {
+async fn while_the_database_is_down_nothing_becomes_allowed_and_its_restart_loses_nothing() {
     let (cluster, server) = (running(), FakeHttp::start(&["token=sentinel"]));
     let tenant = replica(&cluster.address()).await;
     let first = host(&tenant).await;
@@ -15,7 +15,8 @@ async fn while_the_database_is_down_nothing_runs_and_its_restart_loses_nothing()
     until_write_gives(&first, "the database is out of reach", HANG).await;
     let (late, calls) = (host(&tenant).await, server.fake.received("tools/call").len());
     for host in [&first, &late] {
-        assert_ne!(write(&host.with_mode(Mode::FullAccess)).await, "written");
+        assert_ne!(write(host).await, "written");
+        assert!(host.with_mode(Mode::FullAccess).call("s__echo", json!({})).await.is_err());
         assert!(host.diagnostics().iter().any(|it| it.to_string().contains("the database is out of reach")));
     }
     assert!(added.set_tool_enabled("echo", true).await.unwrap_err().to_string().contains("out of reach"));

@@ -102,6 +102,7 @@ async fn terminated() {
 fn how_to_approve(request: &ApprovalRequest<'_>) -> String {
     let words = match (request.reason(), request.subject()) {
         (Reason::AutoApproveOff, _) => vec!["auto-approve", "on"],
+        (Reason::ApprovalsUnreadable(_), _) => return "`mcphost check` says more".into(),
         (Reason::RuleAsks(_), _) => return "the user must remove that rule, with `mcphost rules remove`".into(),
         (_, Subject::Tool { server, tool, .. }) => vec!["approve", server.name().as_str(), tool.as_str()],
         _ => vec!["rules", "add", "allow"],
