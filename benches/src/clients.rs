@@ -12,8 +12,10 @@ use std::{
 
 use mcp_client::{App, Event, LocalTool, McpHost, McpHostBuilder, ServerState, config::Places};
 use rmcp::{
-    RoleClient, ServiceExt, model::CallToolRequestParams, service::RunningService,
-    transport::StreamableHttpClientTransport,
+    RoleClient, ServiceExt,
+    model::CallToolRequestParams,
+    service::RunningService,
+    transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
@@ -27,6 +29,10 @@ pub enum Server<'a> {
         tools: usize,
     },
     Http {
+        url: &'a str,
+    },
+    /// The same, for which rmcp is given a client that keeps its connections.
+    PooledHttp {
         url: &'a str,
     },
     /// This program again, as a gateway to one stdio server.
@@ -70,7 +76,7 @@ impl Ours {
         let entries = servers.iter().enumerate().filter_map(|(number, server)| {
             let mut entry = match server {
                 Server::Stdio { tools } => json!({ "command": program, "args": echo::arguments(*tools) }),
-                Server::Http { url } => json!({ "type": "streamableHttp", "url": url }),
+                Server::Http { url } | Server::PooledHttp { url } => json!({ "type": "streamableHttp", "url": url }),
                 Server::Gateway => json!({ "command": program, "args": [GATEWAY] }),
                 Server::Local => return None,
             };
@@ -153,6 +159,10 @@ impl Client for BareRmcp {
                     ().serve(pipes).await?
                 }
                 Server::Http { url } => ().serve(StreamableHttpClientTransport::from_uri(*url)).await?,
+                Server::PooledHttp { url } => {
+                    let config = StreamableHttpClientTransportConfig::with_uri(*url);
+                    ().serve(StreamableHttpClientTransport::with_client(reqwest::Client::new(), config)).await?
+                }
                 Server::Local => return Err("rmcp has no local tools".into()),
             };
             let tools = service.list_all_tools().await?;

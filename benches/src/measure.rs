@@ -1,6 +1,7 @@
 //! Each kind of measurement. The two sides take turns, so that a busy moment costs both.
 
 use std::{
+    cell::RefCell,
     fs,
     sync::Arc,
     time::{Duration, Instant},
@@ -14,7 +15,7 @@ use tokio::task::JoinSet;
 use crate::{
     Result,
     clients::{Client, Server, spawn_self},
-    corpus, median,
+    corpus, median, percentile,
 };
 
 /// Followed by a client's name and a number of servers.
@@ -22,8 +23,13 @@ pub const ALONE: &str = "--alone";
 const ROUNDS: usize = 61;
 const TURN: Duration = Duration::from_millis(30);
 
-/// Ours, then the baseline.
-pub type Figures = (f64, f64);
+#[derive(Debug)]
+pub struct Figures {
+    ours: f64,
+    baseline: f64,
+    /// The 99th percentile of a call's time in microseconds: ours, then the baseline's.
+    p99: Option<[f64; 2]>,
+}
 
 /// The medians of `rounds` turns each, after one that warms up.
 pub async fn in_turns(
@@ -36,33 +42,40 @@ pub async fn in_turns(
         mine.push(ours().await?);
         theirs.push(baseline().await?);
     }
-    Ok((median(mine.split_off(1)), median(theirs.split_off(1))))
+    Ok(Figures { ours: median(mine.split_off(1)), baseline: median(theirs.split_off(1)), p99: None })
 }
 
 pub async fn calls_per_second(ours: impl Client, baseline: impl Client, at_once: usize, text: &str) -> Result<Figures> {
     let (ours, baseline, text) = (Arc::new(ours), Arc::new(baseline), Arc::from(text));
-    let figures = in_turns(ROUNDS, || turn(&ours, at_once, &text), || turn(&baseline, at_once, &text)).await?;
+    let times: [RefCell<Vec<_>>; 2] = Default::default();
+    let turns = (|| turn(&ours, at_once, &text, &times[0]), || turn(&baseline, at_once, &text, &times[1]));
+    let mut figures = in_turns(ROUNDS, turns.0, turns.1).await?;
+    figures.p99 = Some(times.map(|times| percentile(times.take(), 99)));
     let (ours, baseline) = Arc::into_inner(ours).zip(Arc::into_inner(baseline)).ok_or("a caller is still running")?;
     ours.close().await?;
     baseline.close().await?;
     Ok(figures)
 }
 
-async fn turn(client: &Arc<impl Client>, at_once: usize, text: &Arc<str>) -> Result<f64> {
+/// Gives the rate, and adds each call's microseconds to `times`.
+async fn turn(client: &Arc<impl Client>, at_once: usize, text: &Arc<str>, times: &RefCell<Vec<f64>>) -> Result<f64> {
     let (began, mut callers) = (Instant::now(), JoinSet::new());
     for _ in 0..at_once {
         let (client, text) = (client.clone(), text.clone());
         callers.spawn(async move {
-            let mut calls = 0;
-            while began.elapsed() < TURN {
+            let (mut last, mut times) = (began.elapsed(), Vec::new());
+            while last < TURN {
                 client.echo(&text).await?;
-                calls += 1;
+                let before = std::mem::replace(&mut last, began.elapsed());
+                times.push(last.saturating_sub(before).as_secs_f64() * 1e6);
             }
-            Ok(calls)
+            Ok(times)
         });
     }
-    let calls: Result<u32> = callers.join_all().await.into_iter().sum();
-    Ok(f64::from(calls?) / began.elapsed().as_secs_f64())
+    let of_callers: Result<Vec<_>> = callers.join_all().await.into_iter().collect();
+    let (seconds, all) = (began.elapsed().as_secs_f64(), of_callers?.concat());
+    times.borrow_mut().extend(&all);
+    Ok(f64::from(u32::try_from(all.len())?) / seconds)
 }
 
 pub async fn scan_seconds(many: usize, few: usize) -> Result<Figures> {
@@ -94,7 +107,7 @@ pub async fn alone<C: Client>(name: &str, servers: usize) -> Result<Value> {
     let client = Arc::new(C::connect(&vec![Server::Stdio { tools: 10 }; servers]).await?);
     let mut rates = Vec::new();
     for _ in 0..if servers == 1 { ROUNDS } else { 5 } {
-        rates.push(turn(&client, 1, &"hello".into()).await?);
+        rates.push(turn(&client, 1, &"hello".into(), &RefCell::default()).await?);
     }
     let peak = own_peak_megabytes()?;
     Arc::into_inner(client).ok_or("a caller is still running")?.close().await?;
@@ -108,8 +121,11 @@ pub fn own_peak_megabytes() -> Result<f64> {
     Ok(peak.ok_or("the system reports no peak memory")?.parse::<f64>()? / 1024.0)
 }
 
-/// Threads and children inherit the core.
+/// Threads and children inherit the core. The variable `ALL_CORES` turns this off.
 pub fn pin_to_one_core() -> Result<()> {
+    if std::env::var_os("ALL_CORES").is_some() {
+        return Ok(());
+    }
     let core = core_affinity::get_core_ids().and_then(|mut cores| cores.pop());
     if core.is_some_and(core_affinity::set_for_current) {
         Ok(())
@@ -118,6 +134,8 @@ pub fn pin_to_one_core() -> Result<()> {
     }
 }
 
-pub fn row_as_json(name: &str, (ours, baseline): Figures) -> String {
-    format!(r#"{{"name":"{name}","ours":{ours:.4},"baseline":{baseline:.4},"ratio":{:.3}}}"#, ours / baseline)
+pub fn row_as_json(name: &str, &Figures { ours, baseline, p99 }: &Figures) -> String {
+    let p99 = p99.map(|[ours, baseline]| format!(r#","ours_p99_us":{ours:.1},"baseline_p99_us":{baseline:.1}"#));
+    let (ratio, p99) = (ours / baseline, p99.unwrap_or_default());
+    format!(r#"{{"name":"{name}","ours":{ours:.4},"baseline":{baseline:.4},"ratio":{ratio:.3}{p99}}}"#)
 }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use futures::FutureExt;
+use futures_util::FutureExt;
 use mcp_config::HostError;
 
 /// The panic's payload is left out, since it may hold a secret.

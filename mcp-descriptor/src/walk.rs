@@ -60,7 +60,7 @@ pub(crate) fn list(root: &WorkspaceRoot, folder: &Path, limits: &FileLimits) -> 
             }
             None if kind.is_dir() => continue,
             None if kind.is_file() => {
-                files.push((sort_key(entry.relative_path()), entry.into_path()));
+                files.push((sort_key(path.strip_prefix(folder).unwrap_or(path)), entry.into_path()));
                 continue;
             }
             None => skipped(path, "it is not a plain file"),

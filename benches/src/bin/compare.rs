@@ -11,11 +11,12 @@ use mcp_benches::{
     measure::{self, ALONE, Figures, alone, calls_per_second},
 };
 
-const ROWS: [&str; 8] = [
+const ROWS: [&str; 9] = [
     "stdio_calls_per_s",
     "stdio_calls_per_s_32",
     "stdio_1mb_calls_per_s",
     "http_calls_per_s",
+    "http_pooled_calls_per_s",
     "local_calls_per_s",
     "calls_per_s_5000_tools",
     "scan_10000_descriptors_s",
@@ -44,7 +45,7 @@ async fn run(arguments: &[&str]) -> Result<()> {
         return Ok(());
     }
     for name in if arguments.is_empty() { &ROWS } else { arguments } {
-        println!("{}", measure::row_as_json(name, Box::pin(row(name)).await?));
+        println!("{}", measure::row_as_json(name, &Box::pin(row(name)).await?));
     }
     Ok(())
 }
@@ -60,6 +61,10 @@ async fn row(name: &str) -> Result<Figures> {
         "http_calls_per_s" => {
             let (_server, url) = http_server().await?;
             beside_rmcp(Server::Http { url: &url }, 1, "hello").await
+        }
+        "http_pooled_calls_per_s" => {
+            let (_server, url) = http_server().await?;
+            beside_rmcp(Server::PooledHttp { url: &url }, 1, "hello").await
         }
         "local_calls_per_s" => {
             calls_per_second(Ours::connect(&[Server::Local]).await?, Ours::connect(&[USUAL]).await?, 1, "hello").await

@@ -33,6 +33,6 @@ async fn run() -> Result<()> {
 
 async fn row<C: Client>(name: &str, at_once: usize) -> Result<()> {
     let (through, direct) = (C::connect(&[Server::Gateway]).await?, C::connect(&DIRECT).await?);
-    println!("{}", measure::row_as_json(name, measure::calls_per_second(through, direct, at_once, "hello").await?));
+    println!("{}", measure::row_as_json(name, &measure::calls_per_second(through, direct, at_once, "hello").await?));
     Ok(())
 }

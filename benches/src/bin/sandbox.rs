@@ -32,7 +32,7 @@ async fn run() -> Result<()> {
         .await
     };
     let rates = measure::calls_per_second(start(true).await?, start(false).await?, 1, "hello").await?;
-    println!("{}", measure::row_as_json("confined_calls_per_s", rates));
+    println!("{}", measure::row_as_json("confined_calls_per_s", &rates));
 
     let milliseconds = async |is_confined| {
         let began = Instant::now();
@@ -42,6 +42,6 @@ async fn run() -> Result<()> {
         Ok(taken)
     };
     let starts = measure::in_turns(21, || milliseconds(true), || milliseconds(false)).await?;
-    println!("{}", measure::row_as_json("confined_start_ms", starts));
+    println!("{}", measure::row_as_json("confined_start_ms", &starts));
     Ok(())
 }

@@ -68,7 +68,7 @@ async fn run() -> Result<()> {
     for (name, idle, connected) in [("calls_per_s_10000_idle", 10_000, 1), ("calls_per_s_1000_connected", 0, 1_000)] {
         let many = Holder::start(&url, idle, connected).await?;
         let rates = measure::in_turns(61, || Holder::turn(&many), || Holder::turn(&alone)).await?;
-        println!("{}", measure::row_as_json(name, rates));
+        println!("{}", measure::row_as_json(name, &rates));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use futures::{FutureExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use mcp_client::config::Fingerprint;
 use serde_json::{Value, json};
 use tokio::time::Instant;

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, pin::pin, sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use mcp_client::{Error, McpHost, json, model::Tools, protocol::ToolOutput};
 use serde_json::Value;
 use tokio::{sync::Semaphore, time::timeout};

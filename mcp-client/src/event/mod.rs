@@ -16,5 +16,7 @@ pub use kinds::Event;
 
 /// As RFC 3339 has it, in UTC.
 fn timestamp(time: std::time::SystemTime) -> Option<String> {
-    jiff::Timestamp::try_from(time).ok().map(|time| format!("{time:.3}"))
+    // The formatter panics before 1970, and fails after 9999.
+    let is_in_range = time.duration_since(std::time::UNIX_EPOCH).is_ok_and(|since| since.as_secs() < 253_402_300_800);
+    is_in_range.then(|| humantime::format_rfc3339_millis(time).to_string())
 }

@@ -3,7 +3,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use futures::future::BoxFuture;
+use futures_util::future::BoxFuture;
 use mcp_config::ChangeSignal;
 
 use crate::supervisor::Services;

@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
 
-use futures::{FutureExt, future::join_all};
+use futures_util::{FutureExt, future::join_all};
 use mcp_config::{App, Diagnostic, ServerId, Severity, StoreError, TaskId, WorkspaceRoot};
 use mcp_policy::{Caller, ManagedPolicy, Mode};
 use serde_json::Value;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::{BoxFuture, join_all};
+use futures_util::future::{BoxFuture, join_all};
 use mcp_config::{ChangeSignal, Diagnostic, HostError, ServerId, Severity, SourceId, Subscription};
 use mcp_policy::{Change, Gate, Reading, Rules, ServerFacts, Trust};
 

@@ -1,6 +1,5 @@
 //! The grant for unattended agents: the client's own secret or key, and no browser.
 
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use mcp_secrets::ExposeSecret;
 use serde_json::json;
 
@@ -9,6 +8,7 @@ use super::{
     authorization::unguessable,
     provider::Discovered,
     record::{ClientIdentity, Record, now},
+    signing::Algorithm,
 };
 
 /// In seconds.
@@ -44,15 +44,9 @@ impl Account {
 /// The client's signed word that it is itself, good at this issuer alone (RFC 7523).
 fn assertion(found: &Discovered, id: &str, key: &str, name: &str) -> Result<String, LoginError> {
     // A key in a one-line variable has its line ends spelled out, and PEM has no backslash.
-    let pem = key.replace("\\n", "\n").into_bytes();
-    let (algorithm, key) = match name {
-        "RS256" => (Algorithm::RS256, EncodingKey::from_rsa_pem(&pem)),
-        "RS384" => (Algorithm::RS384, EncodingKey::from_rsa_pem(&pem)),
-        "RS512" => (Algorithm::RS512, EncodingKey::from_rsa_pem(&pem)),
-        "ES256" => (Algorithm::ES256, EncodingKey::from_ec_pem(&pem)),
-        "ES384" => (Algorithm::ES384, EncodingKey::from_ec_pem(&pem)),
-        _ => return Err(LoginError::failed("the signing algorithm must be RS256, RS384, RS512, ES256 or ES384")),
-    };
+    let pem = key.replace("\\n", "\n");
+    let algorithm = Algorithm::named(name)
+        .ok_or_else(|| LoginError::failed("the signing algorithm must be RS256, RS384, RS512, ES256 or ES384"))?;
     let is_refused = found.metadata.excludes("token_endpoint_auth_methods_supported", "private_key_jwt")
         || found.metadata.excludes("token_endpoint_auth_signing_alg_values_supported", name);
     let issuer = found.issuer.as_ref().filter(|_| !is_refused).ok_or_else(|| {
@@ -61,8 +55,7 @@ fn assertion(found: &Discovered, id: &str, key: &str, name: &str) -> Result<Stri
              change `signingAlgorithm` in the server's oauth block, or use a client secret"
         ))
     })?;
-    let mut header = Header::new(algorithm);
-    header.typ = Some("client-authentication+jwt".to_owned());
+    let header = json!({ "typ": "client-authentication+jwt", "alg": name });
     let now = now();
     let claims = json!({
         "iss": id,
@@ -72,7 +65,6 @@ fn assertion(found: &Discovered, id: &str, key: &str, name: &str) -> Result<Stri
         "exp": now + ASSERTION_LIFE,
         "jti": unguessable()?,
     });
-    key.and_then(|key| jsonwebtoken::encode(&header, &claims, &key)).map_err(|error| {
-        LoginError::Failed(format!("`privateKey` in the server's oauth block is no PEM key for {name} ({error})"))
-    })
+    let unusable = || LoginError::Failed(format!("`privateKey` in the server's oauth block is no PEM key for {name}"));
+    algorithm.token(&header, &claims, &pem).ok_or_else(unusable)
 }

@@ -1,23 +1,26 @@
 //! The listener on loopback that the browser returns to.
 
 use std::{
+    convert::Infallible,
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
     ops::RangeInclusive,
+    pin::pin,
+    time::Duration,
 };
 
-use axum::{
-    Router,
-    http::{StatusCode, Uri},
-    response::Response,
-    routing::get,
-};
-use futures::future::join_all;
-use tokio::net::TcpListener;
+use futures_util::{StreamExt, stream};
+use http::{Method, Request, StatusCode};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
 
-use super::{AuthorizationPage, LoginError, page::page};
+use super::{
+    AuthorizationPage, LoginError,
+    page::{Response, page},
+};
 use crate::transport::http::is_loopback;
 
 const USUAL_PORTS: RangeInclusive<u16> = 48820..=48839;
@@ -90,19 +93,38 @@ impl Loopback {
 
     /// Delivers callbacks until `stop`, then finishes the pages that are being sent.
     pub async fn serve(self, login: AuthorizationPage, app_title: String, stop: CancellationToken) {
-        // A registered path is text, and no pattern for the router.
-        let path = self.path;
-        let routes = Router::new().fallback(get(move |uri: Uri| async move {
-            if uri.path() != path {
-                return page(StatusCode::NOT_FOUND, "Nothing here", "This address only takes the answer to a login.");
-            }
-            result_page(&login, &app_title, login.deliver(&uri.to_string()).await)
-        }));
-        // axum retries a failed accept, so this ends only when it is told to.
-        let serve = |listener| {
-            axum::serve(listener, routes.clone()).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future()
+        let (path, login, app_title, stop) = (&self.path, &login, &app_title, &stop);
+        let answer = |request: Request<Incoming>| async move {
+            Ok::<_, Infallible>(if request.uri().path() != *path {
+                page(StatusCode::NOT_FOUND, "Nothing here", "This address only takes the answer to a login.")
+            } else if request.method() != Method::GET {
+                page(StatusCode::METHOD_NOT_ALLOWED, "Nothing here", "The answer to a login comes by GET.")
+            } else {
+                result_page(login, app_title, login.deliver(&request.uri().to_string()).await)
+            })
         };
-        join_all(self.listeners.into_iter().map(serve)).await;
+        let converse = |stream| async move {
+            let mut connection = pin!(http1::Builder::new().serve_connection(TokioIo::new(stream), service_fn(answer)));
+            if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+                connection.as_mut().graceful_shutdown();
+                let _ = connection.await;
+            }
+        };
+        let mut accepted = Vec::new();
+        for listener in self.listeners {
+            accepted.push(stream::unfold(listener, accept).take_until(stop.cancelled()).boxed());
+        }
+        stream::select_all(accepted).for_each_concurrent(None, converse).await;
+    }
+}
+
+/// A failure, such as a shortage of files, may pass.
+async fn accept(listener: TcpListener) -> Option<(TcpStream, TcpListener)> {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => return Some((stream, listener)),
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
     }
 }
 

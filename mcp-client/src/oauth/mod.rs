@@ -22,6 +22,7 @@ mod refusal;
 mod registration;
 mod renewal;
 mod service;
+mod signing;
 mod token_endpoint;
 mod web;
 

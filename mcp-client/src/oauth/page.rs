@@ -1,9 +1,8 @@
 //! The page that the browser shows at the end of a login.
 
-use axum::{
-    http::{StatusCode, header},
-    response::{Html, IntoResponse, Response},
-};
+use http::{HeaderValue, StatusCode, header};
+
+pub(super) type Response = http::Response<String>;
 
 const STYLE: &str = ":root{color-scheme:light dark}\
     body{font:1rem/1.5 system-ui,sans-serif;max-width:34rem;margin:20vh auto 0;padding:0 1.5rem;\
@@ -13,6 +12,7 @@ const STYLE: &str = ":root{color-scheme:light dark}\
 pub(super) fn page(status: StatusCode, heading: &str, message: &str) -> Response {
     let (heading, message) = (escaped(heading), escaped(message));
     let headers = [
+        (header::CONTENT_TYPE, "text/html; charset=utf-8"),
         (header::CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'"),
         // The page's own address holds the authorization code.
         (header::CACHE_CONTROL, "no-store"),
@@ -25,7 +25,10 @@ pub(super) fn page(status: StatusCode, heading: &str, message: &str) -> Response
          <meta name=\"viewport\" content=\"width=device-width\"><title>{heading}</title>\
          <style>{STYLE}</style><h1>{heading}</h1><p>{message}</p></html>\n"
     );
-    (status, headers, Html(html)).into_response()
+    let mut response = Response::new(html);
+    *response.status_mut() = status;
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
 }
 
 fn escaped(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt, future::FusedFuture, stream};
+use futures_util::{FutureExt, StreamExt, future::FusedFuture, stream};
 use serde_json::json;
 use tokio::{
     sync::mpsc,

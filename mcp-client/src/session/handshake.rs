@@ -11,24 +11,32 @@ use super::{
     message::{DISCOVER, INITIALIZE, notification},
 };
 use crate::{
-    protocol::{Introduction, ServerInfo, Version, code},
+    protocol::{ServerInfo, Version, code},
     transport::{RequestError, RequestFailure},
 };
 
 /// The start's own timeout bounds this.
 pub(super) async fn shake_hands(exchange: &Exchange, app: &App, attempt: Attempt) -> Result<ServerInfo, RequestError> {
     let (shared, era) = (exchange.shared(), attempt.protocol.era);
-    let introduction = Introduction::new(app, exchange.dispatcher.responder.handler.capabilities(era));
+    let client = json!({ "name": app.name(), "title": app.title(), "version": app.version() });
+    let capabilities = exchange.dispatcher.responder.handler.capabilities(era);
     let adopt = |version: Version| {
         shared.version.get_or_init(|| version);
         if !version.has_initialize() {
-            exchange.dispatcher.composer.meta.get_or_init(|| introduction.request_meta(version));
+            let fields = [
+                ("protocolVersion", &json!(version.as_str())),
+                ("clientInfo", &client),
+                ("clientCapabilities", &capabilities),
+            ];
+            let meta = fields.map(|(name, value)| (format!("io.modelcontextprotocol/{name}"), value.clone()));
+            exchange.dispatcher.composer.meta.get_or_init(|| meta.into_iter().collect());
         }
     };
     let (reply, version) = match era {
         Era::Legacy => {
-            let offer = introduction.initialize_params(attempt.offer.unwrap_or(Version::NEWEST_WITH_INITIALIZE));
-            let reply = send(exchange, INITIALIZE, offer.into()).await?;
+            let offer = attempt.offer.unwrap_or(Version::NEWEST_WITH_INITIALIZE).as_str();
+            let offer = json!({ "protocolVersion": offer, "capabilities": capabilities, "clientInfo": client });
+            let reply = send(exchange, INITIALIZE, offer).await?;
             // A server may answer with a version that has no `initialize`.
             let version = choose(exchange, Version::all(), std::slice::from_ref(&reply["protocolVersion"]))?;
             adopt(version);

@@ -2,7 +2,7 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use futures::FutureExt;
+use futures_util::FutureExt;
 use mcp_config::Transport;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;

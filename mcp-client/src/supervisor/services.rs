@@ -1,6 +1,6 @@
 use std::{sync::Arc, time::Duration};
 
-use futures::{FutureExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use mcp_config::{ServerId, Transport, WorkspaceRoot};
 use mcp_policy::{ManagedPolicy, ServerFacts};
 use mcp_secrets::{ResolveError, Resolved, SecretStore, Variables};

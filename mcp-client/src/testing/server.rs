@@ -4,7 +4,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use futures::{FutureExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use mcp_config::{Launch, ServerDefinition, ServerName};
 use mcp_secrets::ResolvedLaunch;
 use secrecy::ExposeSecret;

@@ -15,7 +15,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::future::{join_all, try_join_all};
+use futures_util::future::{join_all, try_join_all};
 use mcp_config::{
     ChangeSignal, HostError, Remote, ServerDefinition, ServerId, ServerName, ServerStore, SourceId, StoreError,
     WorkspaceRoot,

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use futures::future::BoxFuture;
+use futures_util::future::BoxFuture;
 use mcp_config::{HostError, SandboxSettings, async_trait};
 use tokio::process::Child;
 

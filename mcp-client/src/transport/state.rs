@@ -1,6 +1,6 @@
 use std::sync::{Arc, OnceLock};
 
-use futures::{FutureExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use mcp_secrets::Masker;
 use serde_json::Value;
 use tokio::runtime::Handle;

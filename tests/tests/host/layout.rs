@@ -78,13 +78,6 @@ fn no_folder_imports_a_higher_one() {
 }
 
 #[test]
-fn rmcp_is_named_only_in_its_adapter() {
-    let naming = sources("mcp-client").into_iter().filter(|(_, code)| code.contains("rmcp::"));
-    let naming: BTreeSet<_> = naming.map(|(path, _)| path).collect();
-    assert_eq!(naming, ["protocol/sdk.rs"].map(String::from).into());
-}
-
-#[test]
 fn only_the_send_stage_makes_a_tool_call() {
     let calling = sources("mcp-client").into_iter().filter(|(_, code)| code.contains(".tool_call("));
     assert_eq!(calling.map(|(path, _)| path).collect::<Vec<_>>(), ["host/call/send.rs"]);

@@ -75,7 +75,11 @@ impl Approver for Questions {
             Some(Reply::Always) => return Ok(always),
             Some(Reply::No) => return Ok(Answer::No(String::new())),
             None if Terminal::is_attended() => {}
-            None if matches!(reason, Reason::RuleAsks(_) | Reason::BeyondSandbox(_) | Reason::ApprovalsUnreadable(_)) => {
+            None if matches!(
+                reason,
+                Reason::RuleAsks(_) | Reason::BeyondSandbox(_) | Reason::ApprovalsUnreadable(_)
+            ) =>
+            {
                 return Ok(Answer::No(format!("{reason}; nobody is there to ask")));
             }
             None => return Ok(Answer::No(format!("{reason}; {remedy}"))),

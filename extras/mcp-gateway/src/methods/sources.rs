@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use futures::future::join_all;
+use futures_util::future::join_all;
 use mcp_client::{Error, Server, ServerState, ServerStatus};
 use tokio::time::timeout;
 

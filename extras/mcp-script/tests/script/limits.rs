@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures_util::future::join_all;
 use mcp_client::{Answer, ApprovalRequest, Approver, HostError, async_trait, json, testing::FakeTool};
 use mcp_script::Scripts;
 use tokio::time::sleep;

@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc, time::Duration};
 
-use futures::{FutureExt, future::BoxFuture};
+use futures_util::{FutureExt, future::BoxFuture};
 use mcp_policy::Reach;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};

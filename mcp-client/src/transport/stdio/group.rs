@@ -13,16 +13,17 @@ mod unix {
         sync::{Arc, Mutex, Weak},
     };
 
-    use process_wrap::tokio::{CommandWrap, CommandWrapper, ProcessSession};
-    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+    use rustix::process::{Pid, Signal, kill_process_group, setsid, test_kill_process_group};
     use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
     use crate::{sync::lock, transport::stdio::watchdog::Watchdog};
 
     /// Gives the child a session, and so a group, of its own. In the host's session, a read of
     /// `/dev/tty` would stop it for good.
-    fn leave_terminal(command: &mut Command) -> io::Result<()> {
-        ProcessSession.pre_spawn(command, &CommandWrap::with_new("", |_| {}))
+    #[expect(unsafe_code, reason = "only the child itself can begin a session, between fork and exec")]
+    fn leave_terminal(command: &mut Command) {
+        // SAFETY: it is one system call, which allocates nothing and takes no lock.
+        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
     }
 
     /// The watchdog runs only while there is a group to watch.
@@ -41,7 +42,7 @@ mod unix {
     impl Groups {
         pub fn spawn(&self, mut command: Command) -> io::Result<Group> {
             let watchdog = self.watchdog();
-            leave_terminal(&mut command)?;
+            leave_terminal(&mut command);
             let leader = command.kill_on_drop(watchdog.is_none()).spawn()?;
             let id = leader.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(io::ErrorKind::InvalidData)?;
             if let Some(watchdog) = &watchdog {

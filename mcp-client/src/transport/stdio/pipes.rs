@@ -83,7 +83,10 @@ impl Pipes {
             Line::Whole(bytes) => inbox.receive(bytes, None),
             Line::TooLong { outline, .. } => inbox.receive_oversized(outline),
         };
-        while lines.read(deliver).await {}
+        while lines.read(deliver).await {
+            // Tokio reads a pipe until it is empty. Whoever has just got a reply need not wait for that read.
+            step_back().await;
+        }
         self.output_ended.cancel();
     }
 
@@ -101,6 +104,19 @@ impl Pipes {
         let written = Pin::new(&mut *lock(&stdin)).poll_write(&mut Context::from_waker(Waker::noop()), bytes);
         if let Poll::Ready(Ok(count)) = written { count } else { 0 }
     }
+}
+
+/// Goes to the back of the worker's queue. Unlike `yield_now`, it costs no poll of the system.
+async fn step_back() {
+    let mut has_waited = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 impl Queue {
