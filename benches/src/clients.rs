@@ -35,19 +35,19 @@ pub enum Server<'a> {
     PooledHttp {
         url: &'a str,
     },
-    /// This program again, as a gateway to one stdio server.
-    Gateway,
+    /// This program again, with these arguments, and its own name for `echo`.
+    Program {
+        arguments: &'a [&'a str],
+        tool: &'static str,
+    },
     /// No server: a local tool of the host's.
     Local,
 }
 
-/// The argument with which [`Server::Gateway`] starts the program.
-pub const GATEWAY: &str = "--gateway";
-
 impl Server<'_> {
     /// Its own name for `echo`.
     fn tool(&self) -> &'static str {
-        if matches!(self, Self::Gateway) { "server0__echo" } else { "echo" }
+        if let Self::Program { tool, .. } = self { tool } else { "echo" }
     }
 }
 
@@ -77,7 +77,7 @@ impl Ours {
             let mut entry = match server {
                 Server::Stdio { tools } => json!({ "command": program, "args": echo::arguments(*tools) }),
                 Server::Http { url } | Server::PooledHttp { url } => json!({ "type": "streamableHttp", "url": url }),
-                Server::Gateway => json!({ "command": program, "args": [GATEWAY] }),
+                Server::Program { arguments, .. } => json!({ "command": program, "args": arguments }),
                 Server::Local => return None,
             };
             entry["autoApprove"] = json!([server.tool()]);
@@ -147,17 +147,15 @@ pub struct BareRmcp {
 impl Client for BareRmcp {
     async fn connect(servers: &[Server<'_>]) -> Result<Self> {
         let (mut services, mut children) = (Vec::new(), Vec::new());
+        let mut pipes = |mut child: Child| {
+            let pipes = child.stdout.take().zip(child.stdin.take());
+            children.push(child);
+            pipes.ok_or("the child has no pipes")
+        };
         for server in servers {
             let service = match server {
-                Server::Stdio { .. } | Server::Gateway => {
-                    let mut child = match server {
-                        Server::Stdio { tools } => spawn_self(echo::arguments(*tools))?,
-                        _ => spawn_self([GATEWAY])?,
-                    };
-                    let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("the child has no pipes")?;
-                    children.push(child);
-                    ().serve(pipes).await?
-                }
+                Server::Stdio { tools } => ().serve(pipes(spawn_self(echo::arguments(*tools))?)?).await?,
+                Server::Program { arguments, .. } => ().serve(pipes(spawn_self(*arguments)?)?).await?,
                 Server::Http { url } => ().serve(StreamableHttpClientTransport::from_uri(*url)).await?,
                 Server::PooledHttp { url } => {
                     let config = StreamableHttpClientTransportConfig::with_uri(*url);

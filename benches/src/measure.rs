@@ -121,8 +121,18 @@ pub fn own_peak_megabytes() -> Result<f64> {
     Ok(peak.ok_or("the system reports no peak memory")?.parse::<f64>()? / 1024.0)
 }
 
+/// A benchmark's `main`: is the echo server if it was started as one, and else runs `run` with its arguments.
+pub fn main(run: impl AsyncFnOnce(&[&str]) -> Result<()>) -> Result<()> {
+    if let Some(served) = crate::echo::serve_if_asked() {
+        return served;
+    }
+    pin_to_one_core()?;
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    tokio::runtime::Runtime::new()?.block_on(Box::pin(run(&arguments.iter().map(String::as_str).collect::<Vec<_>>())))
+}
+
 /// Threads and children inherit the core. The variable `ALL_CORES` turns this off.
-pub fn pin_to_one_core() -> Result<()> {
+fn pin_to_one_core() -> Result<()> {
     if std::env::var_os("ALL_CORES").is_some() {
         return Ok(());
     }

@@ -80,6 +80,6 @@ pub use host::{Import, Imported};
 pub use server_state::{ServerState, Startup};
 pub use supervisor::Shared;
 
-/// Directives for a `tracing_subscriber::EnvFilter`, to be added after your own. Below `info`, rmcp
-/// and the HTTP stack can log whole requests.
+/// Directives for a `tracing_subscriber::EnvFilter`, to be added after your own. Below `info`, the HTTP
+/// stack can log whole requests, and so can rmcp in a program that uses it too.
 pub const LOG_FILTER: &str = "rmcp=info,reqwest=info,hyper=info,hyper_util=info,h2=info";

@@ -50,4 +50,6 @@ pages! {
     service = "docs/service.md",
     settings_screen = "docs/settings-screen.md",
     testing = "docs/testing.md",
+    trust = "docs/trust.md",
+    tutorial = "docs/tutorial.md",
 }

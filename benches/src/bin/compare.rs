@@ -2,12 +2,9 @@
 //!
 //! Arguments name the rows to run; with none, all run. The memory row needs Linux.
 
-use std::env;
-
 use mcp_benches::{
     Result,
     clients::{BareRmcp, Client, Ours, RawPipe, Server, http_server},
-    echo,
     measure::{self, ALONE, Figures, alone, calls_per_second},
 };
 
@@ -25,12 +22,7 @@ const ROWS: [&str; 9] = [
 const USUAL: Server<'_> = Server::Stdio { tools: 10 };
 
 fn main() -> Result<()> {
-    if let Some(served) = echo::serve_if_asked() {
-        return served;
-    }
-    measure::pin_to_one_core()?;
-    let arguments: Vec<_> = env::args().skip(1).collect();
-    tokio::runtime::Runtime::new()?.block_on(run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()))
+    measure::main(run)
 }
 
 async fn run(arguments: &[&str]) -> Result<()> {

@@ -5,17 +5,13 @@ use std::time::Instant;
 use mcp_benches::{
     Result,
     clients::{Ours, Server},
-    echo, measure,
+    measure,
 };
 use mcp_client::config::{SandboxPath, SandboxSettings};
 use mcp_sandbox::Bubblewrap;
 
 fn main() -> Result<()> {
-    if let Some(served) = echo::serve_if_asked() {
-        return served;
-    }
-    measure::pin_to_one_core()?;
-    tokio::runtime::Runtime::new()?.block_on(Box::pin(run()))
+    measure::main(async |_| run().await)
 }
 
 async fn run() -> Result<()> {

@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 use mcp_benches::{
     Result,
     clients::{http_server, spawn_self},
-    echo, measure,
+    measure,
 };
 use mcp_client::{
     App, McpHost, ServerState, Shared,
@@ -26,17 +26,10 @@ use tokio::{
 const AT_ONCE: usize = 100;
 
 fn main() -> Result<()> {
-    if let Some(served) = echo::serve_if_asked() {
-        return served;
-    }
-    measure::pin_to_one_core()?;
-    let runtime = tokio::runtime::Runtime::new()?;
-    match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [url, idle, connected] => {
-            runtime.block_on(runtime.spawn(hold(url.clone(), idle.parse()?, connected.parse()?)))?
-        }
-        _ => runtime.block_on(run()),
-    }
+    measure::main(async |arguments| match arguments {
+        [url, idle, connected] => tokio::spawn(hold(url.to_string(), idle.parse()?, connected.parse()?)).await?,
+        _ => run().await,
+    })
 }
 
 /// A process that holds hosts, and times a turn of calls for each line that it is sent.

@@ -1,4 +1,4 @@
-//! The main job, from `mcp-client` and Tokio alone. `.ci/package` builds it outside the checkout.
+//! The main job. `.ci/package` builds it outside the checkout.
 //!
 //! Its arguments are an empty folder and the path of `demo-server`.
 

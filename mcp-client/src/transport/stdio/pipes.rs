@@ -13,6 +13,7 @@ use mcp_config::async_trait;
 use tokio::{
     io::AsyncWrite,
     process::{ChildStdin, ChildStdout},
+    runtime::Handle,
     sync::oneshot,
 };
 use tokio_util::sync::CancellationToken;
@@ -83,9 +84,13 @@ impl Pipes {
             Line::Whole(bytes) => inbox.receive(bytes, None),
             Line::TooLong { outline, .. } => inbox.receive_oversized(outline),
         };
+        // Tokio reads a pipe until it is empty, and whoever has just got a reply need not wait for that last read.
+        // But with several workers, stepping back wakes another of them, which costs more than it saves.
+        let has_one_worker = Handle::current().metrics().num_workers() == 1;
         while lines.read(deliver).await {
-            // Tokio reads a pipe until it is empty. Whoever has just got a reply need not wait for that read.
-            step_back().await;
+            if has_one_worker {
+                step_back().await;
+            }
         }
         self.output_ended.cancel();
     }
