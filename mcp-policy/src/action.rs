@@ -117,6 +117,7 @@ impl<'a> Action<'a> {
     }
 
     /// Sets what takes known secrets out of the request's JSON.
+    #[doc(hidden)]
     pub fn masked_by(self, mask: &'a (dyn Fn(Value) -> Value + Sync + RefUnwindSafe)) -> Self {
         Self { mask: Some(mask), ..self }
     }

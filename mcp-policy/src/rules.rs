@@ -150,6 +150,7 @@ impl Rules {
 
     /// The switch that keeps the caller from a server, or from this tool of it: one of its own, or of a
     /// caller that it was [narrowed](Caller::narrowed) from. The administrator's policy counts as one.
+    #[doc(hidden)]
     pub fn switched_off(&self, caller: &Caller, server: &ServerFacts, tool: Option<&str>) -> Option<Reason> {
         if let Some(cause) = self.managed.forbids(server, None) {
             return Some(Reason::Blocked(cause));

@@ -34,7 +34,7 @@ impl RigTools {
     }
 
     /// Offers `search_tools` and `call_tool` in place of all the others.
-    pub fn with_search(mut self) -> Self {
+    pub fn with_search_only(mut self) -> Self {
         self.offers_search = true;
         self
     }

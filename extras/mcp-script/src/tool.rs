@@ -30,7 +30,7 @@ struct Arguments {
 /// ```
 /// use std::time::Duration;
 ///
-/// let tool = mcp_script::Scripts::default().with_calls(50).with_processor_time(Duration::from_secs(1)).tool();
+/// let tool = mcp_script::Scripts::default().with_call_limit(50).with_processor_time_limit(Duration::from_secs(1)).tool();
 /// ```
 #[derive(Debug, Clone, Default)]
 #[must_use]
@@ -41,32 +41,32 @@ impl Scripts {
     pub const NAME: &str = "run_script";
 
     /// Replaces the limit of 64 MiB, with 1 MiB at least. The arguments of open calls may be a sixteenth of it.
-    pub fn with_memory(mut self, bytes: usize) -> Self {
+    pub fn with_memory_limit(mut self, bytes: usize) -> Self {
         self.0.memory = bytes.max(1 << 20);
         self
     }
 
     /// Replaces the limit of 5 seconds. Waiting for a tool or a person does not count.
-    pub fn with_processor_time(mut self, time: Duration) -> Self {
+    pub fn with_processor_time_limit(mut self, time: Duration) -> Self {
         self.0.processor_time = time;
         self
     }
 
     /// Replaces the limit of 1 MiB, with 64 KiB at least and 16 MiB at most.
-    pub fn with_stack(mut self, bytes: usize) -> Self {
+    pub fn with_stack_limit(mut self, bytes: usize) -> Self {
         // The engine takes 0, and anything larger than this, for no limit.
         self.0.stack = bytes.clamp(64 << 10, 16 << 20);
         self
     }
 
     /// Replaces the limit of 1,000 calls. Searches and refused calls count.
-    pub fn with_calls(mut self, calls: usize) -> Self {
+    pub fn with_call_limit(mut self, calls: usize) -> Self {
         self.0.calls = calls;
         self
     }
 
     /// Replaces the limit of 1 MiB on the log and the result's JSON together.
-    pub fn with_output(mut self, bytes: usize) -> Self {
+    pub fn with_output_limit(mut self, bytes: usize) -> Self {
         self.0.output = bytes;
         self
     }

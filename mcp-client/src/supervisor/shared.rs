@@ -29,6 +29,7 @@ use crate::{
 #[must_use]
 pub struct Shared {
     filter: Option<Arc<dyn AddressFilter>>,
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP looks names up"))]
     resolver: Option<Arc<dyn Resolver>>,
     pools: Arc<Pools>,
     /// A host that was given none has nobody to share with, and spares itself the hashing.

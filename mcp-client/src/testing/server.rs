@@ -82,14 +82,14 @@ impl FakeTool {
     }
 
     /// Sets any field of its description, such as `description` or `inputSchema`.
-    pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
+    pub fn with_field(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.described[field] = value.into();
         self
     }
 
     /// Marks it read-only.
     pub fn read_only(self) -> Self {
-        self.with("annotations", json!({ "readOnlyHint": true }))
+        self.with_field("annotations", json!({ "readOnlyHint": true }))
     }
 }
 

@@ -6,7 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use futures_util::future::BoxFuture;
 use mcp_config::{HostError, SandboxSettings, async_trait};
 use tokio::process::Child;
 
@@ -105,7 +104,7 @@ pub struct Confined {
     /// The process group of the program itself, for a polite signal.
     pub group: u32,
     /// Serves the sandbox for as long as it is polled. It ends once the sandbox is gone and cleared away.
-    pub keeper: BoxFuture<'static, ()>,
+    pub keeper: std::pin::Pin<Box<dyn Future<Output = ()> + Send>>,
 }
 
 impl Confined {

@@ -96,8 +96,9 @@ async fn a_tool_that_rig_still_holds_is_refused_once_it_is_off() {
 async fn schemas_are_repaired_and_keep_their_order() {
     let schema = json!({ "properties": { "to": { "pattern": "^(?!x)" }, "body": {}, "cc": { "type": "array" } } });
     let remote = json!({ "properties": { "a": { "$ref": "https://schemas.invalid/a" } } });
-    let server =
-        server().with_tool(tool("send").with("inputSchema", schema)).with_tool(tool("bad").with("inputSchema", remote));
+    let server = server()
+        .with_tool(tool("send").with_field("inputSchema", schema))
+        .with_tool(tool("bad").with_field("inputSchema", remote));
     let tools = RigTools::new(settled(builder(&server)).await).snapshot();
     let declared: Vec<_> = tools.iter().map(|tool| tool.definition().parameters["properties"].to_string()).collect();
     assert_eq!(declared, [r#"{"to":{},"body":{},"cc":{"type":"array","items":{}}}"#]);
@@ -106,7 +107,7 @@ async fn schemas_are_repaired_and_keep_their_order() {
 /// rig's `preserve_order` is on in this build, and off in the one that may have stored the approval.
 #[tokio::test]
 async fn an_approval_does_not_depend_on_the_order_of_keys() {
-    let described = |schema: Value| tool("a").with("inputSchema", schema);
+    let described = |schema: Value| tool("a").with_field("inputSchema", schema);
     let server = server().with_tool(described(json!({ "properties": { "a": {}, "z": {} }, "type": "object" })));
     let host = settled(builder(&server)).await;
     assert!(host.call("s__a", json!({})).await.is_err());

@@ -45,7 +45,7 @@ async fn enter(way: Way, host: McpHost, name: &str, arguments: Value) -> (bool, 
             of_host(host.narrow(Narrowing::default().only([name])).call_for_model(name, arguments, &options).await)
         }
         Way::Rig => of_rig(through_rig(RigTools::new(host), name, arguments).await),
-        Way::RigWithSearch => of_rig(through_rig(RigTools::new(host).with_search(), "call_tool", wrapped).await),
+        Way::RigWithSearch => of_rig(through_rig(RigTools::new(host).with_search_only(), "call_tool", wrapped).await),
     };
     (is_error, text)
 }
@@ -53,7 +53,7 @@ async fn enter(way: Way, host: McpHost, name: &str, arguments: Value) -> (bool, 
 /// Calls `name` on a new host, with a number that the model has quoted.
 async fn observe(way: Way, name: &str, mode: Mode, answer: Option<Answer>) -> Seen {
     let schema = json!({ "type": "object", "properties": { "n": { "type": "integer" } } });
-    let fake = |name| FakeTool::new(name, async |_| "ran").with("inputSchema", schema.clone());
+    let fake = |name| FakeTool::new(name, async |_| "ran").with_field("inputSchema", schema.clone());
     let server = server().with_tool(fake("read").read_only()).with_tool(fake("write"));
     let (local_runs, events) = (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new(Vec::new())));
     let (runs, log) = (local_runs.clone(), events.clone());
@@ -124,7 +124,7 @@ async fn an_agent_on_a_narrowed_view_cannot_reach_past_it() {
     let tools = RigTools::new(host.narrow(Narrowing::default().except(["s__drop"])));
     assert_eq!(tools.snapshot().iter().map(|tool| tool.name().to_string()).collect::<Vec<_>>(), ["s__read"]);
 
-    assert!(through_rig(tools.clone().with_search(), "call_tool", json!({ "name": "s__drop" })).await.is_error);
+    assert!(through_rig(tools.clone().with_search_only(), "call_tool", json!({ "name": "s__drop" })).await.is_error);
     assert!(server.calls().is_empty());
-    assert_eq!(text(&through_rig(tools.with_search(), "call_tool", json!({ "name": "s__read" })).await), "ran");
+    assert_eq!(text(&through_rig(tools.with_search_only(), "call_tool", json!({ "name": "s__read" })).await), "ran");
 }

@@ -33,7 +33,7 @@ impl Shell {
 
     /// A local tool whose calls are judged as shell lines. A call can ask for more paths and domains, and in Auto mode
     /// that is always a question. Its structured result is a [`ShellOutput`].
-    pub fn tool(self) -> LocalTool {
+    pub fn tool(&self) -> LocalTool {
         let list =
             |about| json!({ "type": "array", "items": { "type": "string" }, "maxItems": 16, "description": about });
         let properties = json!({
@@ -43,10 +43,11 @@ impl Shell {
         });
         let schema = json!({ "type": "object", "properties": properties, "required": ["command"] });
         let (is_unasked, timeout) = (self.is_unasked, self.timeout.saturating_add(SLACK));
+        let this = self.clone();
         let tool = LocalTool::new(Self::NAME, DESCRIPTION, schema, move |arguments: Arguments, call: ToolCall| {
             let settings =
-                arguments.allow_write.into_iter().fold(self.settings.clone(), SandboxSettings::with_allow_write);
-            let shell = self
+                arguments.allow_write.into_iter().fold(this.settings.clone(), SandboxSettings::with_allow_write);
+            let shell = this
                 .clone()
                 .with_sandbox(arguments.allow_domains.into_iter().fold(settings, SandboxSettings::with_allowed_domain));
             async move { Ok(result(&shell.run_approved(call.host(), &arguments.command).await?, shell.timeout)) }

@@ -34,7 +34,7 @@ async fn scripts_share_nothing() {
 
 #[tokio::test]
 async fn tampering_with_the_language_lifts_no_limit() {
-    let it = Fixture::new(patient().with_calls(3)).await;
+    let it = Fixture::new(patient().with_call_limit(3)).await;
     let code = "Error.prepareStackTrace = () => { tools.s__echo(); console.log('again') };
                 Map.prototype.set = () => {};
                 for (;;) tools.s__echo()";

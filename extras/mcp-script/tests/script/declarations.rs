@@ -5,9 +5,10 @@ use crate::support::{Fixture, patient, result};
 
 /// The lines between the braces, for one tool of a server.
 async fn declare(name: &str, description: &str, input: Value, output: Option<Value>) -> String {
-    let mut tool = FakeTool::new(name, async |_| "").with("description", description).with("inputSchema", input);
+    let mut tool =
+        FakeTool::new(name, async |_| "").with_field("description", description).with_field("inputSchema", input);
     if let Some(output) = output {
-        tool = tool.with("outputSchema", output);
+        tool = tool.with_field("outputSchema", output);
     }
     let server = mcp_client::testing::FakeServer::new("t".parse().unwrap()).with_tool(tool);
     let tools = Fixture::with(patient(), |builder| builder.fake_server(&server)).await.host.tools();

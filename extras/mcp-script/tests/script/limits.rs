@@ -38,12 +38,12 @@ const ENDLESS: [&str; 13] = [
 
 #[tokio::test]
 async fn processor_time_ends_every_endless_loop() {
-    assert_limit(patient().with_processor_time(BRIEF), "processor time limit of 300ms", &ENDLESS).await;
+    assert_limit(patient().with_processor_time_limit(BRIEF), "processor time limit of 300ms", &ENDLESS).await;
 }
 
 #[tokio::test]
 async fn a_stopped_scripts_thread_ends() {
-    let it = Fixture::new(patient().with_processor_time(BRIEF)).await;
+    let it = Fixture::new(patient().with_processor_time_limit(BRIEF)).await;
     // These leave one of the 16 threads, which each script must give back for the next to start.
     let waiting = join_all((0..15).map(|_| run(&it.host, "await tools.s__hang()")));
     let in_turn = async {
@@ -63,14 +63,14 @@ async fn a_stopped_scripts_thread_ends() {
 async fn processor_time_holds_where_the_engine_cannot_be_interrupted() {
     let codes =
         ["for (;;) new Promise(() => { for (;;); })", "'a'.repeat(6e4).indexOf('a'.repeat(3e4) + 'b'); for (;;);"];
-    assert_limit(patient().with_processor_time(BRIEF), "processor time limit", &codes).await;
+    assert_limit(patient().with_processor_time_limit(BRIEF), "processor time limit", &codes).await;
 }
 
 #[tokio::test]
 async fn processor_time_adds_up_between_calls() {
     let code =
         "for (let n = 0; n < 20; n++) { for (const end = Date.now() + 50; Date.now() < end; ); await tools.s__echo() }";
-    assert_limit(patient().with_processor_time(BRIEF), "processor time limit", &[code]).await;
+    assert_limit(patient().with_processor_time_limit(BRIEF), "processor time limit", &[code]).await;
 }
 
 #[tokio::test]
@@ -85,7 +85,8 @@ async fn waiting_for_a_tool_or_a_person_is_not_processor_time() {
         }
     }
     let it =
-        Fixture::with(patient().with_processor_time(Duration::from_secs(1)), |builder| builder.approver(Slow)).await;
+        Fixture::with(patient().with_processor_time_limit(Duration::from_secs(1)), |builder| builder.approver(Slow))
+            .await;
     it.add_tool(FakeTool::new("slow", async |_| {
         sleep(LONG).await;
         "late"
@@ -127,13 +128,13 @@ async fn memory_has_a_limit() {
         "return Array(1e4).fill('a'.repeat(1e4))",
         "const grow = async () => { await null; await Promise.all([grow(), grow()]) }; await grow()",
     ];
-    assert_limit(patient().with_memory(4 * MEBIBYTE), "memory limit of 4194304 bytes", &codes).await;
-    assert_limit(patient().with_memory(0), "memory limit of 1048576 bytes", &["'a'.repeat(2e6)"]).await;
+    assert_limit(patient().with_memory_limit(4 * MEBIBYTE), "memory limit of 4194304 bytes", &codes).await;
+    assert_limit(patient().with_memory_limit(0), "memory limit of 1048576 bytes", &["'a'.repeat(2e6)"]).await;
 }
 
 #[tokio::test]
 async fn catching_the_lack_of_memory_gives_no_more() {
-    let it = Fixture::new(patient().with_memory(4 * MEBIBYTE)).await;
+    let it = Fixture::new(patient().with_memory_limit(4 * MEBIBYTE)).await;
     // No `catch` sees it, but a promise does.
     let code = "let all = [];
                 for (let n = 0; n < 200; n++) new Promise(() => all.push(new ArrayBuffer(1 << 20))).catch(() => {});
@@ -157,9 +158,9 @@ async fn the_stack_has_a_limit() {
         "eval('-('.repeat(1e5))",
         "new RegExp('(?:'.repeat(1e5))",
     ];
-    assert_limit(patient().with_stack(256 << 10), "stack limit of 262144 bytes", &codes).await;
-    assert_limit(patient().with_stack(0), "stack limit of 65536 bytes", &codes[..1]).await;
-    assert_limit(patient().with_stack(usize::MAX), "stack limit of 16777216 bytes", &codes[..1]).await;
+    assert_limit(patient().with_stack_limit(256 << 10), "stack limit of 262144 bytes", &codes).await;
+    assert_limit(patient().with_stack_limit(0), "stack limit of 65536 bytes", &codes[..1]).await;
+    assert_limit(patient().with_stack_limit(usize::MAX), "stack limit of 16777216 bytes", &codes[..1]).await;
 }
 
 #[tokio::test]
@@ -181,8 +182,8 @@ async fn calls_have_a_limit() {
         "for (;;) tools.s__echo()",
         "await Promise.allSettled(Array.from({ length: 5000 }, () => tools.s__echo())); return 1",
     ];
-    assert_limit(patient().with_calls(100), "limit of 100 calls", &codes).await;
-    let it = Fixture::new(Scripts::default().with_calls(40)).await;
+    assert_limit(patient().with_call_limit(100), "limit of 100 calls", &codes).await;
+    let it = Fixture::new(Scripts::default().with_call_limit(40)).await;
     report(&it.host, "for (let n = 0; n < 40; n++) await tools.s__echo()").await;
     let text = fails(&it.host, "for (let n = 0; ; n++) await tools.s__echo({ n })", "10 more of s__echo: done").await;
     assert!(text.ends_with(r#"s__echo({"n":39}): done"#), "{text}");
@@ -191,7 +192,7 @@ async fn calls_have_a_limit() {
 
 #[tokio::test]
 async fn the_arguments_of_open_calls_have_a_limit() {
-    let scripts = patient().with_memory(16 * MEBIBYTE);
+    let scripts = patient().with_memory_limit(16 * MEBIBYTE);
     let code = "const text = 'a'.repeat(4e5); for (let n = 0; n < 3; n++) tools.s__echo({ text })";
     assert_limit(scripts.clone(), "limit of 1048576 bytes of arguments", &[code]).await;
     report(&Fixture::new(scripts).await.host, &code.replace("tools.", "await tools.")).await;
@@ -206,8 +207,8 @@ async fn the_output_has_a_limit() {
         "console.log('a'.repeat(60)); return 'a'.repeat(60)",
         "try { console.log('a'.repeat(1e6)) } catch { return 1 }",
     ];
-    assert_limit(patient().with_output(100), "output limit of 100 bytes", &codes).await;
-    report(&Fixture::new(patient().with_output(100)).await.host, "return 'a'.repeat(98)").await;
+    assert_limit(patient().with_output_limit(100), "output limit of 100 bytes", &codes).await;
+    report(&Fixture::new(patient().with_output_limit(100)).await.host, "return 'a'.repeat(98)").await;
 }
 
 #[tokio::test]

@@ -27,7 +27,7 @@ impl Drop for Hanging {
 
 /// With so much time that a slow machine does not reach that limit first.
 pub fn patient() -> Scripts {
-    Scripts::default().with_processor_time(Duration::from_mins(2))
+    Scripts::default().with_processor_time_limit(Duration::from_mins(2))
 }
 
 impl Fixture {

@@ -47,7 +47,7 @@ async fn no_request_event_or_snapshot_shows_a_known_secret() {
         call.request("elicitation/create", json!({ "message": SECRET, "requestedSchema": { "title": SECRET } })).await;
         SECRET
     });
-    let server = files().with_tool(leaks.with("description", SECRET));
+    let server = files().with_tool(leaks.with_field("description", SECRET));
     let answers = [Answer::Once, Answer::No(SECRET.into()), Answer::Once];
     let user = ScriptedUser::default().types([SECRET.into()]).answers(answers).fills([ElicitationAnswer::Decline]);
     let heard = Heard::default();

@@ -57,7 +57,7 @@ fn echo(name: &str) -> LocalTool {
 }
 
 fn fake_echo(name: &str) -> FakeTool {
-    FakeTool::new(name, async |call: FakeCall| call.arguments().clone()).with("inputSchema", text_schema())
+    FakeTool::new(name, async |call: FakeCall| call.arguments().clone()).with_field("inputSchema", text_schema())
 }
 
 /// Has `read`, which is marked read-only, and `write`.

@@ -72,7 +72,9 @@ impl Endpoint {
 fn office() -> FakeServer {
     let tools = [("weather", "Gives a forecast"), ("bill", "Sends an invoice"), ("post", "Sends a letter")];
     let server = FakeServer::new("s".parse().unwrap());
-    tools.iter().fold(server, |server, (name, about)| server.with_tool(fake_echo(name).with("description", *about)))
+    tools
+        .iter()
+        .fold(server, |server, (name, about)| server.with_tool(fake_echo(name).with_field("description", *about)))
 }
 
 fn builder(server: &FakeServer, endpoint: EmbeddingEndpoint) -> McpHostBuilder {
@@ -105,7 +107,7 @@ async fn a_search_goes_by_meaning_only_with_an_embedder() {
 #[tokio::test]
 async fn tools_are_embedded_in_batches_and_once_for_each_model_and_text() {
     let (endpoint, server, cache) = (Endpoint::default(), office(), MemoryCache::default());
-    (0..67).for_each(|n| server.add_tool(fake_echo(&format!("t{n}")).with("description", "é".repeat(900))));
+    (0..67).for_each(|n| server.add_tool(fake_echo(&format!("t{n}")).with_field("description", "é".repeat(900))));
     let start = async |model| settled(builder(&server, endpoint.start(model).await).cache_store(cache.clone())).await;
     let host = start("m").await;
     let task = host.task("t".parse().unwrap());
@@ -115,12 +117,12 @@ async fn tools_are_embedded_in_batches_and_once_for_each_model_and_text() {
     assert_eq!(sizes, [32, 32, 6]);
     assert!(endpoint.texts().iter().all(|text| text.len() <= 1000));
 
-    server.add_tool(fake_echo("bill").with("description", "Takes money"));
+    server.add_tool(fake_echo("bill").with_field("description", "Takes money"));
     let again = start("m").await;
     assert_eq!(found(&again, "umbrella").await, ["s__weather"]);
     assert_eq!(endpoint.texts(), ["umbrella", "bill (s): Takes money"]);
     // The vector of the old text has been forgotten.
-    server.add_tool(fake_echo("bill").with("description", "Sends an invoice"));
+    server.add_tool(fake_echo("bill").with_field("description", "Sends an invoice"));
     start("m").await.embed_tools().await.unwrap();
     assert_eq!(endpoint.texts().len(), 1);
     start("other").await.embed_tools().await.unwrap();
@@ -253,7 +255,7 @@ async fn a_slow_embedder_holds_up_one_search_for_one_wait_and_is_tried_again() {
 
 #[tokio::test]
 async fn a_budget_declares_only_a_views_tools_and_defers_under_no_name_that_is_taken() {
-    let server = office().with_tool(fake_echo("big").with("description", "x".repeat(9000)));
+    let server = office().with_tool(fake_echo("big").with_field("description", "x".repeat(9000)));
     let host = settled(in_memory([]).fake_server(&server).tool(echo("bash")).tool(echo("tool_search_tool_bm25"))).await;
     let budget = ToolBudget::new(1000).with_pinned(["bash", "s__p*"]).with_deferred_loading();
     let declared = |view: &McpHost| -> Value {
