@@ -90,8 +90,9 @@ impl Gateway {
         &self.0.directory
     }
 
+    /// Another view of the same host is not the same: what was begun in a wider one must not go on.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0.parts, &other.0.parts)
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Only the first list waits. A server that comes later is a change to it.

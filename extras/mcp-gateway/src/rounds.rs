@@ -26,6 +26,7 @@ const MOST_WAITING: usize = 256;
 const LONGEST_WAIT: Duration = Duration::from_hours(1);
 
 struct Work {
+    gateway: Gateway,
     caller: Arc<Caller>,
     future: BoxFuture<'static, Result<Reply, RpcError>>,
 }
@@ -33,7 +34,6 @@ struct Work {
 struct Waiting {
     work: Work,
     since: Instant,
-    owner: Owner,
     subject: Fingerprint,
     _expiry: AbortOnDropHandle<()>,
 }
@@ -52,13 +52,13 @@ pub(crate) async fn run(
     let mut work = match &request.params["requestState"] {
         Value::Null => {
             let caller = Caller::new(owner, true, Arc::default(), channel);
-            let (gateway, request, asking) = (gateway.clone(), request.clone(), caller.clone());
+            let (served, request, asking) = (gateway.clone(), request.clone(), caller.clone());
             let future =
-                async move { methods::answer(&gateway, &asking, &request.method, request.params.clone()).await };
-            Work { caller, future: future.boxed() }
+                async move { methods::answer(&served, &asking, &request.method, request.params.clone()).await };
+            Work { gateway: gateway.clone(), caller, future: future.boxed() }
         }
         state => {
-            let work = parked.take(state, &owner, subject(&request))?;
+            let work = parked.take(state, gateway, &owner, subject(&request))?;
             work.caller.set_channel(Some(channel));
             for (id, result) in request.params["inputResponses"].as_object().into_iter().flatten() {
                 work.caller.questions.answer(id, result.clone());
@@ -92,8 +92,7 @@ impl Parked {
             tokio::time::sleep(LONGEST_WAIT).await;
             drop(all.upgrade().and_then(|all| lock(&all).remove(&key)));
         }));
-        let waiting =
-            Waiting { owner: work.caller.owner.clone(), work, since: Instant::now(), subject, _expiry: expiry };
+        let waiting = Waiting { work, since: Instant::now(), subject, _expiry: expiry };
         let mut all = lock(&self.0);
         // A client need not say that it has given up, so the oldest makes room.
         let oldest = all.iter().min_by_key(|(_, it)| it.since).filter(|_| all.len() >= MOST_WAITING);
@@ -103,9 +102,11 @@ impl Parked {
         Ok(state)
     }
 
-    fn take(&self, state: &Value, owner: &Owner, subject: Fingerprint) -> Result<Work, RpcError> {
+    fn take(&self, state: &Value, gateway: &Gateway, owner: &Owner, subject: Fingerprint) -> Result<Work, RpcError> {
         let (state, mut all) = (state.as_str().unwrap_or_default(), lock(&self.0));
-        let is_own = all.get(state).is_some_and(|it| it.owner == *owner && it.subject == subject);
+        let is_own = all.get(state).is_some_and(|it| {
+            it.work.caller.owner == *owner && it.work.gateway.is_same(gateway) && it.subject == subject
+        });
         is_own.then(|| all.remove(state)).flatten().map(|waiting| waiting.work).ok_or_else(|| {
             RpcError::invalid_params("the `requestState` is not this request's, or is used or expired; ask without it")
         })

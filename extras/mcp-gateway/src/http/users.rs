@@ -9,7 +9,8 @@ use subtle::ConstantTimeEq;
 use crate::{Error, Gateway, caller::Owner, random::unguessable};
 
 /// Maps a request to a user's gateway. It is asked for every request, so a token that is revoked stops working at
-/// once. Keep each user's [`Gateway`], and give the same one each time: its sessions end if another takes its place.
+/// once. Keep each user's [`Gateway`], and give the same one each time: its sessions and open questions end if another
+/// gateway or another view takes its place.
 #[async_trait]
 pub trait Users: Send + Sync {
     /// `None` gives the status 401, and an error 503.

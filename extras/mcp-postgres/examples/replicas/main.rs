@@ -9,7 +9,6 @@ use mcp_client::{
     App, LocalTool, McpHost, Mode, Scope, Shared,
     config::{Remote, ServerDefinition},
     json,
-    policy::ApproveAll,
     serde_json::Value,
 };
 use mcp_gateway::{Gateway, HttpServer, SingleUser};
@@ -34,7 +33,7 @@ impl Replica {
     }
 
     async fn host_of(&self, user: &str) -> Result<McpHost> {
-        let builder = McpHost::builder(App::named("replicas")?).for_service(&self.shared).approver(ApproveAll);
+        let builder = McpHost::builder(App::named("replicas")?).for_service(&self.shared);
         Ok(self.database.tenant(user.parse()?).attach(builder).start().await?)
     }
 }
@@ -48,10 +47,12 @@ async fn main() -> Result<()> {
     let (one, two) = tokio::try_join!(Replica::start(&address, key), Replica::start(&address, key))?;
     let (on_one, on_two) = (one.host_of("user-1").await?, two.host_of("user-1").await?);
 
-    println!("On replica 1, user-1 adds a server and its token.");
+    println!("On replica 1, user-1 adds a server and its token, and approves its tool.");
     let remote = Remote::new(weather_server().await?).with_header("Authorization", "Bearer ${secret:TOKEN}");
     let weather = on_one.settings().add(ServerDefinition::new("weather".parse()?, remote), &Scope::Global).await?;
     weather.save_variable("TOKEN".parse()?, TOKEN.into()).await?;
+    weather.ready().await?;
+    weather.approve("forecast").await?;
     until(&on_two, "Sunny").await?;
     println!("  user-2 has {} servers.", two.host_of("user-2").await?.servers().len());
 

@@ -108,3 +108,16 @@ async fn a_question_is_withdrawn_with_its_call_and_a_late_yes_runs_nothing() {
     client.call("s__echo", json!({})).await;
     assert_eq!(world.received("s", "tools/call").len(), 1);
 }
+
+#[tokio::test]
+async fn a_call_inside_a_script_is_asked_about_too() {
+    for era in ERAS {
+        let world = World::new();
+        let gateway = gateway(in_memory([world.local("s", &[])]).tool(mcp_script::Scripts::default().tool())).await;
+        let mut client = Client::new(&gateway, era, can_be_asked()).await;
+        let code = json!({ "code": "await tools.s__write({}); await tools.s__write({})" });
+        let answers = ["accept", "decline"].map(|action| json!({ "action": action }));
+        assert_eq!(client.call_answering("run_script", code, &answers).await.1["result"]["isError"], true);
+        assert_eq!(world.received("s", "tools/call").len(), 1);
+    }
+}

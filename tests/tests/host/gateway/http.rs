@@ -13,7 +13,7 @@ use reqwest::{Method, Response};
 use super::client::{can_be_asked, gateway, stateless, text};
 use crate::support::{World, app, assert_contains, in_memory, settled, soon, until};
 
-/// A user's token is their name.
+/// A user's token is their name. With `-demoted` after it, they get a narrower view.
 struct ByToken(HashMap<&'static str, Gateway>);
 
 #[async_trait]
@@ -22,7 +22,10 @@ impl Users for ByToken {
         if visitor.token() == "broken" {
             return Err(HostError::new("sentinel"));
         }
-        Ok(self.0.get(visitor.token()).map(|gateway| User::new(visitor.token(), gateway.clone())))
+        Ok(self
+            .0
+            .get(visitor.token())
+            .map(|gateway| User::new(visitor.token().trim_end_matches("-demoted"), gateway.clone())))
     }
 }
 
@@ -35,7 +38,8 @@ pub async fn serve(server: HttpServerBuilder) -> String {
 }
 
 fn for_two(gateway: &Gateway) -> HttpServerBuilder {
-    HttpServer::builder(ByToken(HashMap::from([("one", gateway.clone()), ("two", gateway.clone())])))
+    let demoted = ("one-demoted", gateway.with_view(|host| host.with_mode(mcp_client::Mode::ReadOnly)));
+    HttpServer::builder(ByToken(HashMap::from([("one", gateway.clone()), ("two", gateway.clone()), demoted])))
 }
 
 pub fn entry(name: &str, url: &str) -> ServerDefinition {
@@ -141,7 +145,10 @@ async fn a_session_and_its_questions_belong_to_the_user_who_opened_it() {
     again["requestState"] =
         call_stateless(&url, "Bearer one", write).await.json::<Value>().await.unwrap()["result"]["requestState"].take();
     again["inputResponses"] = json!({ "question-1": { "action": "accept" } });
-    assert_contains(call_stateless(&url, "Bearer two", again).await.text().await.unwrap(), "-32602");
+    for token in ["Bearer two", "Bearer one-demoted"] {
+        assert_contains(call_stateless(&url, token, again.clone()).await.text().await.unwrap(), "-32602");
+        assert_eq!(send(&url, Method::POST, &[as_owner[0], ("authorization", token)], &yes).await.status(), 404);
+    }
     assert!(world.received("s", "tools/call").is_empty());
 
     send(&url, Method::POST, &as_owner, &yes).await;

@@ -74,7 +74,8 @@ async fn serve(session: &Session, gateway: &Gateway, what: &Serve) -> anyhow::Re
     Ok(())
 }
 
-/// A client's log of standard error is where a user learns why a server's tools are missing.
+/// A client's log of standard error is where a user learns why a server's tools are missing. It looks now and then,
+/// since a reader of the events would wake for every call.
 async fn warn_of_trouble(session: &Session, gateway: &Gateway) {
     let (host, mut told) = (gateway.host(), std::collections::HashSet::new());
     host.settled().await;
