@@ -196,3 +196,24 @@ async fn a_host_uses_a_gateway_like_any_server() {
     assert_eq!(host.call("g__s__write", json!({ "text": "through" })).await.unwrap().text(), "through");
     assert_eq!(open(&url, "Bearer onf").await, Err(401));
 }
+
+/// Admits nobody, and tells what it was shown.
+struct Doorman(tokio::sync::mpsc::UnboundedSender<Value>);
+
+#[async_trait]
+impl Users for Doorman {
+    async fn find(&self, visitor: &Visitor<'_>) -> Result<Option<User>, HostError> {
+        let headers = [visitor.header("X-Team"), visitor.header("x-absent")];
+        self.0.send(json!([visitor.token(), visitor.path(), headers, visitor.peer().ip()])).unwrap();
+        Ok(None)
+    }
+}
+
+#[tokio::test]
+async fn users_can_be_found_by_path_header_and_peer() {
+    let (tell, mut told) = tokio::sync::mpsc::unbounded_channel();
+    let url = serve(HttpServer::builder(Doorman(tell))).await;
+    let response = send(&format!("{url}?query=1"), Method::POST, &[("x-team", "blue")], &initialize()).await;
+    assert_eq!(response.status(), 401);
+    assert_eq!(told.try_recv().unwrap(), json!(["one", "/mcp", ["blue", null], "127.0.0.1"]));
+}
