@@ -216,7 +216,7 @@ impl Gate {
         let Reading { number, mut rules, result } = reading;
         let mut current = self.rules.write().unwrap_or_else(PoisonError::into_inner);
         let never_read = current.0 == 0 || current.1.unknown.is_some();
-        rules.unknown = result.as_ref().err().filter(|_| never_read).map(ToString::to_string);
+        rules.unknown = rules.incomplete.clone().filter(|_| never_read);
         if current.0 < number {
             // A workspace may have been opened or closed since the reading began.
             let read = std::mem::replace(&mut rules.workspaces, current.1.workspaces.clone());

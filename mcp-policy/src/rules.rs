@@ -21,9 +21,9 @@ pub struct Rules {
     pub(crate) managed: Arc<ManagedPolicy>,
     pub(crate) believe_marks: bool,
     pub(crate) surroundings: Arc<Surroundings>,
-    /// A scope could not be read, so a revocation may be missing.
+    /// Why a scope could not be read. A revocation may then be missing.
     pub(crate) incomplete: Option<String>,
-    /// Why, if it has never been read: then a switch or Read-only mode may be missing too.
+    /// The same, if it has never been read: then a switch or Read-only mode may be missing too.
     pub(crate) unknown: Option<String>,
 }
 

@@ -67,7 +67,7 @@ pub(crate) struct Caller {
     pub questions: Arc<OpenQuestions>,
     /// The server that the request goes to, if it is just one.
     pub server: OnceLock<ServerId>,
-    /// There is no channel between the rounds of a stateless call.
+    /// There is no channel between the rounds of a stateless call. The last one's abilities hold meanwhile.
     channel: Mutex<(Option<Channel>, Abilities)>,
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::future::join_all;
 use mcp_client::{
-    McpHost, Mode, Server, ServerState, Startup,
+    App, McpHost, Mode, Server, ServerState, Startup,
     config::{TaskId, WorkspaceRoot},
 };
 
@@ -18,13 +18,11 @@ use crate::{
 #[derive(Clone)]
 pub struct Session {
     pub host: McpHost,
-    pub app: mcp_client::App,
     pub terminal: Terminal,
     pub questions: Arc<Questions>,
     pub task: Option<TaskId>,
     mode: Option<Mode>,
     on_demand: bool,
-    #[cfg_attr(not(feature = "gateway"), expect(dead_code))]
     cli: Arc<Cli>,
     hosts: Arc<Mutex<Vec<McpHost>>>,
 }
@@ -47,10 +45,14 @@ impl Session {
         for path in cli.source.iter().filter(|path| !path.exists()) {
             terminal.warn(format!("there is no file {}", path.display()));
         }
-        let (host, app, view) = (builder.start().await?, cli.app.clone(), cli.view.clone());
+        let (host, view) = (builder.start().await?, cli.view.clone());
         let hosts = Arc::new(Mutex::new(vec![host.clone()]));
-        let session = Self { host, app, terminal, questions, task: None, mode: None, on_demand, cli, hosts };
+        let session = Self { host, terminal, questions, task: None, mode: None, on_demand, cli, hosts };
         Ok(session.with_view(&view))
+    }
+
+    pub fn app(&self) -> &App {
+        &self.cli.app
     }
 
     /// A builder with the same files, options and workspaces, which starts its servers unless `--on-demand` is given.

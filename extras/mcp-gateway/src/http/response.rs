@@ -65,9 +65,9 @@ pub(super) fn events(
         let Ok(message) = timeout(KEEPALIVE, messages.recv()).await else {
             return Some((COMMENT, Some((messages, held))));
         };
-        message
-            .map(|message| (message.kind == Kind::Aside, event(message)))
-            .map(|(goes_on, bytes)| (bytes, goes_on.then_some((messages, held))))
+        let message = message?;
+        let next = (message.kind == Kind::Aside).then_some((messages, held));
+        Some((event(message), next))
     });
     let frames = stream::iter([first.map_or(COMMENT, event)]).chain(rest).map(|bytes| Ok(Frame::data(bytes)));
     let mut response = Response::new(StreamBody::new(frames).boxed_unsync());

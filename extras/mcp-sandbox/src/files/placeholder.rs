@@ -21,8 +21,8 @@ const MARK: Duration = Duration::from_secs(333_333_334);
 const TRIES: u32 = 100;
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// One is made first and marked afterwards. A sandbox of another process that looks in between holds no lock on it,
-/// and is ended when it goes.
+/// A placeholder is made first and marked afterwards, so this process's sandboxes take turns. A sandbox of another
+/// process that looks in between holds no lock on the placeholder, and is ended when that is removed.
 static TURN: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Copy)]

@@ -45,7 +45,7 @@ async fn dispatch(session: &Session, command: &Command) -> anyhow::Result<Report
         Command::Serve(what) => super::serve::run(session, what).await,
         Command::Snapshot => status::snapshot(host).await,
         Command::Workspace(change) => workspace::change(host, change).await,
-        Command::Judge { line } => tools::judge(&session.app, line),
+        Command::Judge { line } => tools::judge(session.app(), line),
         Command::Permit(what) => permit::permit(session, what).await,
         Command::Rules { change } => rules::run(session, change.as_ref()).await,
         Command::Add { name, project, fields } => editing::add(session, name, *project, fields).await,

@@ -34,7 +34,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 /// The gateway has a host of its own, whose questions go to its clients and not to the terminal.
 pub async fn run(session: &Session, what: &Serve) -> anyhow::Result<Report> {
-    let gateway = Gateway::builder(&session.app).search_only(what.search_only).approval_hint(how_to_approve);
+    let gateway = Gateway::builder(session.app()).search_only(what.search_only).approval_hint(how_to_approve);
     let gateway = gateway.start(session.second_host()?).await?;
     session.adopt(gateway.host());
     let gateway = gateway.with_view(|host| session.same_view_of(host));
