@@ -71,7 +71,7 @@ impl DatabaseBuilder {
     }
 
     /// Checks the database's certificate against these, in PEM, in place of the system's.
-    pub fn ca_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
+    pub fn only_ca_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
         self.roots = Some(pem.into());
         self
     }

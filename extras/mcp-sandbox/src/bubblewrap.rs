@@ -29,6 +29,6 @@ impl Sandbox for Bubblewrap {
 
     #[cfg(not(target_os = "linux"))]
     async fn spawn(&self, _: LaunchCommand, _: Confinement) -> Result<Confined, HostError> {
-        Err(HostError::new(crate::SandboxError::Unsupported))
+        Err(HostError::new(crate::Error::Unsupported))
     }
 }

@@ -3,7 +3,7 @@ use std::{io, path::PathBuf};
 /// Why a sandbox could not be had. The program has not run. The host gives this inside a `HostError`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum SandboxError {
+pub enum Error {
     /// This is not Linux, or an unknown processor.
     #[error(
         "it must run in a sandbox, and there is one only for Linux on x86-64, ARM64 and RISC-V; run the host there"
@@ -48,7 +48,7 @@ pub enum SandboxError {
 }
 
 #[cfg(target_os = "linux")]
-impl SandboxError {
+impl Error {
     pub(crate) fn at<E: Into<io::Error>>(path: &std::path::Path) -> impl FnOnce(E) -> Self {
         |cause| Self::Path { path: path.to_owned(), cause: cause.into() }
     }

@@ -12,5 +12,5 @@ mod proxy;
 mod shell;
 
 pub use bubblewrap::Bubblewrap;
-pub use error::SandboxError;
+pub use error::Error;
 pub use shell::{Shell, ShellOutput};

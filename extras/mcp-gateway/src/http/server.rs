@@ -117,9 +117,15 @@ impl HttpServerBuilder {
         self
     }
 
-    /// Limits the open sessions: 10,000 in all and 100 for each user by default.
-    pub fn session_limit(mut self, in_all: usize, for_each_user: usize) -> Self {
-        (self.endpoint.sessions.most, self.endpoint.sessions.most_for_user) = (in_all, for_each_user);
+    /// Limits the open sessions of all users together: 10,000 by default.
+    pub fn session_limit(mut self, sessions: usize) -> Self {
+        self.endpoint.sessions.most = sessions;
+        self
+    }
+
+    /// Limits the open sessions of each user: 100 by default.
+    pub fn user_session_limit(mut self, sessions: usize) -> Self {
+        self.endpoint.sessions.most_for_user = sessions;
         self
     }
 

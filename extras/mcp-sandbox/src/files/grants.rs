@@ -8,10 +8,10 @@ use std::{
 use mcp_client::connection::Confinement;
 
 use super::trace::Trace;
-use crate::SandboxError;
+use crate::Error;
 
 /// Real paths. `workspaces` are real too.
-pub(super) fn writable(confinement: &Confinement, workspaces: &[PathBuf]) -> Result<Vec<PathBuf>, SandboxError> {
+pub(super) fn writable(confinement: &Confinement, workspaces: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut layers = Vec::new();
     for layer in &confinement.layers {
         let granted = confinement.granted(layer);
@@ -21,7 +21,7 @@ pub(super) fn writable(confinement: &Confinement, workspaces: &[PathBuf]) -> Res
                 !trace.real.starts_with(folder) && trace.links.iter().any(|link| link.starts_with(folder))
             };
             if workspaces.iter().chain(traces.iter().map(|it| &it.real)).any(leaves) {
-                return Err(SandboxError::LinkLeadsOut { path, target: trace.real.clone() });
+                return Err(Error::LinkLeadsOut { path, target: trace.real.clone() });
             }
         }
         let hidden: Vec<_> = confinement.denied(layer.deny_read()).iter().map(|path| Trace::of(path).real).collect();

@@ -16,7 +16,7 @@ use super::{
     protected::Protected,
     trace::Trace,
 };
-use crate::SandboxError;
+use crate::Error;
 
 pub(crate) const TEMPORARY: &str = "/tmp";
 /// The sandbox has its own of each.
@@ -47,7 +47,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(command: &LaunchCommand, confinement: &Confinement) -> Result<Self, SandboxError> {
+    pub fn new(command: &LaunchCommand, confinement: &Confinement) -> Result<Self, Error> {
         let workspaces: Vec<_> = confinement.workspaces.iter().map(|root| Trace::of(root).real).collect();
         let mut plan = Self {
             mounts: PRIVATE.map(|path| (path.into(), Access::Private)).into(),
@@ -60,7 +60,7 @@ impl Plan {
         plan.mounts.insert("/".into(), Access::Read);
         // A secret store that appeared later would be readable for a moment.
         for folder in confinement.own_folders.iter().chain(&plan.cache) {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(SandboxError::at(folder))?;
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::at(folder))?;
         }
         let (mut hidden, denied) = unreadable(confinement);
         let mut writable = grants::writable(confinement, &workspaces)?;
@@ -76,7 +76,7 @@ impl Plan {
         let (unwritable, git_folders) = unwritable(confinement, &writable, &workspaces);
         writable.retain(|path| unwritable.iter().all(|(it, _)| !path.starts_with(&it.real)));
         for path in &writable {
-            grants::create(path).map_err(SandboxError::at(path))?;
+            grants::create(path).map_err(Error::at(path))?;
             plan.mounts.insert(path.clone(), Access::Write);
         }
         // Outer ones first, since a workspace in one of them is seen again.
@@ -97,7 +97,7 @@ impl Plan {
         plan.forbidden = files.filter(|file| plan.access(file) == Access::Write).collect();
         plan.freeze(confinement)?;
         plan.mounts.extend(plan.cache.clone().map(|cache| (cache, Access::Write)));
-        if plan.mounts.len() > MOST_MOUNTS { Err(SandboxError::TooManyMounts(MOST_MOUNTS)) } else { Ok(plan) }
+        if plan.mounts.len() > MOST_MOUNTS { Err(Error::TooManyMounts(MOST_MOUNTS)) } else { Ok(plan) }
     }
 
     pub fn access(&self, path: &Path) -> Access {
@@ -116,7 +116,7 @@ impl Plan {
     }
 
     /// Hides a path or makes it read-only, and keeps its name from being given to anything else.
-    fn cover(&mut self, trace: &Trace, filling: Option<Filling>, access: Access) -> Result<(), SandboxError> {
+    fn cover(&mut self, trace: &Trace, filling: Option<Filling>, access: Access) -> Result<(), Error> {
         for folder in trace.links.iter().filter_map(|link| link.parent()) {
             if self.access(folder) == Access::Write {
                 self.pin(folder);
@@ -128,7 +128,7 @@ impl Plan {
             return Ok(());
         }
         match self.placeholders.hold(path, filling.filter(|_| now == Access::Write)) {
-            Err(error) if !is_beyond_the_user(path, &error) => return Err(SandboxError::at(path)(error)),
+            Err(error) if !is_beyond_the_user(path, &error) => return Err(Error::at(path)(error)),
             _ => {}
         }
         if path.exists() {
@@ -147,12 +147,12 @@ impl Plan {
         self.mounts.extend(writable.into_iter().map(|folder| (folder.to_owned(), Access::Write)));
     }
 
-    fn freeze(&mut self, confinement: &Confinement) -> Result<(), SandboxError> {
+    fn freeze(&mut self, confinement: &Confinement) -> Result<(), Error> {
         for folder in std::mem::take(&mut self.frozen) {
             if self.mounts.get(&folder) != Some(&Access::Write) {
                 continue;
             }
-            for entry in folder.read_dir().map_err(SandboxError::at(&folder))?.flatten() {
+            for entry in folder.read_dir().map_err(Error::at(&folder))?.flatten() {
                 if entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file()) {
                     self.mounts.entry(entry.path()).or_insert(Access::Write);
                 }

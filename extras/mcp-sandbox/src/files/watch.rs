@@ -18,7 +18,7 @@ use rustix::{
 };
 
 use super::{Access, Plan, trace::Trace};
-use crate::SandboxError;
+use crate::Error;
 
 /// Follows the folders on the way to each of a plan's covered paths.
 pub(crate) struct Watch<'a> {
@@ -35,7 +35,7 @@ pub(crate) enum Change {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(plan: &'a Plan) -> Result<Self, SandboxError> {
+    pub fn new(plan: &'a Plan) -> Result<Self, Error> {
         let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(|error| {
             io::Error::other(format!("files cannot be watched ({error}); raise fs.inotify.max_user_instances"))
         })?;
@@ -43,14 +43,14 @@ impl<'a> Watch<'a> {
         watch.add_folders().map(|()| watch)
     }
 
-    fn add_folders(&mut self) -> Result<(), SandboxError> {
+    fn add_folders(&mut self) -> Result<(), Error> {
         let paths = self.plan.covered.keys().chain(&self.plan.forbidden);
         let flags = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::ONLYDIR;
         for folder in paths.flat_map(|path| path.ancestors().skip(1)).collect::<BTreeSet<_>>() {
             match inotify::add_watch(&self.inotify, folder, flags) {
                 Ok(id) => drop(self.folders.insert(id, folder.to_owned())),
                 Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
-                Err(error) => return Err(SandboxError::at(folder)(error)),
+                Err(error) => return Err(Error::at(folder)(error)),
             }
         }
         Ok(())

@@ -17,7 +17,7 @@ use rustix::fs::{CWD, MemfdFlags, Mode, OFlags, ResolveFlags, memfd_create, open
 
 use super::seccomp;
 use crate::{
-    SandboxError,
+    Error,
     files::{Access, Plan, TEMPORARY},
     proxy,
 };
@@ -36,7 +36,7 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    pub fn new(command: &LaunchCommand, plan: &Plan) -> Result<Self, SandboxError> {
+    pub fn new(command: &LaunchCommand, plan: &Plan) -> Result<Self, Error> {
         let mut arguments = Self::default();
         arguments.words.extend(ISOLATION.split_whitespace().map(OsString::from));
         arguments.add_descriptor("--seccomp", in_memory(&seccomp::program()?)?);
@@ -59,7 +59,7 @@ impl Arguments {
         self.descriptors.push(descriptor);
     }
 
-    fn add_mounts(&mut self, plan: &Plan) -> Result<(), SandboxError> {
+    fn add_mounts(&mut self, plan: &Plan) -> Result<(), Error> {
         let mut hidden_folders = Vec::new();
         for (path, access) in &plan.mounts {
             let binding = if *access == Access::Write { "--bind-fd" } else { "--ro-bind-fd" };
@@ -76,7 +76,7 @@ impl Arguments {
                 Access::Read | Access::Write => {
                     let flags = OFlags::PATH | OFlags::CLOEXEC;
                     let source = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-                    self.add_descriptor(binding, source.map_err(SandboxError::at(path))?);
+                    self.add_descriptor(binding, source.map_err(Error::at(path))?);
                     self.words.push(path.into());
                 }
             }

@@ -27,7 +27,7 @@ use super::{
     forks::{self, Namespace},
 };
 use crate::{
-    SandboxError,
+    Error,
     files::{Access, Change, Plan, Watch},
     proxy,
 };
@@ -55,7 +55,7 @@ pub(crate) async fn start(
     program: Option<PathBuf>,
     command: LaunchCommand,
     confinement: Confinement,
-) -> Result<Confined, SandboxError> {
+) -> Result<Confined, Error> {
     let (runtime, confinement) = (Handle::try_current().map_err(io::Error::other)?, Arc::new(confinement));
     let ((report, started), (alive, gone)) = (oneshot::channel(), oneshot::channel::<()>());
     let for_owner = confinement.clone();
@@ -72,7 +72,7 @@ pub(crate) async fn start(
         Err(error) => {
             let (output, _) = (child.wait_with_output().await?, gone.await);
             let words = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-            return Err(if words.is_empty() { error.into() } else { SandboxError::Refused(words) });
+            return Err(if words.is_empty() { error.into() } else { Error::Refused(words) });
         }
     };
     let listener = tokio::net::TcpListener::from_std(listener)?;
@@ -90,7 +90,7 @@ fn own(
     command: &LaunchCommand,
     confinement: &Confinement,
     report: impl FnOnce(Started),
-) -> Result<(), SandboxError> {
+) -> Result<(), Error> {
     let candidates = program.map_or_else(|| on_the_path(confinement), |program| Ok(vec![program]))?;
     let plan = Plan::new(command, confinement)?;
     let program = candidates.iter().find(|it| plan.access(it) != Access::Write || !is_the_users(it));
@@ -99,7 +99,7 @@ fn own(
     let ((info, info_end), (gate_end, gate)) = (io::pipe()?, io::pipe()?);
     arguments.add_descriptor("--info-fd", info_end);
     arguments.add_descriptor("--block-fd", gate_end);
-    let child = spawn(program.ok_or(SandboxError::NoBubblewrap)?, arguments, command)?;
+    let child = spawn(program.ok_or(Error::NoBubblewrap)?, arguments, command)?;
     let outer = Process::open(child.id())?;
     match release(info, &gate) {
         Ok((running, listener)) => {
@@ -119,13 +119,13 @@ fn own(
 }
 
 /// A repository may be on the `PATH`, as with `node_modules/.bin`.
-fn on_the_path(confinement: &Confinement) -> Result<Vec<PathBuf>, SandboxError> {
+fn on_the_path(confinement: &Confinement) -> Result<Vec<PathBuf>, Error> {
     let found = which::which_all_global("bwrap").into_iter().flatten().filter(|it| it.is_absolute());
     let is_in_workspace =
         |it: &Path| confinement.workspaces.iter().any(|root| root.parent().is_some() && it.starts_with(root));
     let real = found.filter(|it| !is_in_workspace(it)).filter_map(|it| it.canonicalize().ok());
     let candidates: Vec<_> = real.filter(|it| !is_in_workspace(it)).collect();
-    if candidates.is_empty() { Err(SandboxError::NoBubblewrap) } else { Ok(candidates) }
+    if candidates.is_empty() { Err(Error::NoBubblewrap) } else { Ok(candidates) }
 }
 
 fn is_the_users(program: &Path) -> bool {
@@ -133,14 +133,14 @@ fn is_the_users(program: &Path) -> bool {
     program.metadata().is_ok_and(|it| it.uid() != 0)
 }
 
-fn spawn(program: &Path, arguments: Arguments, command: &LaunchCommand) -> Result<Child, SandboxError> {
+fn spawn(program: &Path, arguments: Arguments, command: &LaunchCommand) -> Result<Child, Error> {
     let (words, descriptors) = arguments.finish()?;
     let mut bwrap = Command::new(program);
     bwrap.args(words).arg("--").arg(command.program()).args(command.args()).env_clear().current_dir("/");
     bwrap.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     forks::isolate(bwrap.as_std_mut(), descriptors);
     bwrap.spawn().map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => SandboxError::NoBubblewrap,
+        io::ErrorKind::NotFound => Error::NoBubblewrap,
         _ => error.into(),
     })
 }

@@ -7,7 +7,7 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
-use crate::SandboxError;
+use crate::Error;
 
 const REFUSED: [libc::c_long; 13] = [
     // These open sockets with no call to `socket`.
@@ -34,8 +34,8 @@ const X32: u32 = 0x4000_0000;
 const SOCKET_KIND: u64 = 0xf;
 
 /// As bubblewrap reads it.
-pub(super) fn program() -> Result<Vec<u8>, SandboxError> {
-    let program = prelude().into_iter().chain(filter().map_err(|_| SandboxError::Unsupported)?);
+pub(super) fn program() -> Result<Vec<u8>, Error> {
+    let program = prelude().into_iter().chain(filter().map_err(|_| Error::Unsupported)?);
     Ok(program.flat_map(|it| [&it.code.to_ne_bytes()[..], &[it.jt, it.jf], &it.k.to_ne_bytes()].concat()).collect())
 }
 

@@ -176,7 +176,7 @@ async fn a_question_that_may_be_either_users_goes_to_neither() {
 
 #[tokio::test]
 async fn sessions_are_bounded_and_no_user_pushes_out_anothers() {
-    let url = serve(for_two(&gateway(in_memory([])).await).session_limit(2, 2)).await;
+    let url = serve(for_two(&gateway(in_memory([])).await).session_limit(2)).await;
     let stream = async |id: &str| send(&url, Method::GET, &[("mcp-session-id", id)], &json!({})).await;
     let (busy, idle) = (open(&url, "Bearer one").await.unwrap(), open(&url, "Bearer one").await.unwrap());
     let _held = stream(&busy).await;
@@ -184,6 +184,15 @@ async fn sessions_are_bounded_and_no_user_pushes_out_anothers() {
     let newest = stream(&open(&url, "Bearer one").await.unwrap()).await;
     assert_eq!((newest.status().as_u16(), stream(&idle).await.status().as_u16()), (200, 404));
     assert_eq!(open(&url, "Bearer one").await, Err(429));
+}
+
+#[tokio::test]
+async fn a_user_at_their_own_limit_leaves_room_for_others() {
+    let url = serve(for_two(&gateway(in_memory([])).await).user_session_limit(1)).await;
+    let id = open(&url, "Bearer one").await.unwrap();
+    let _held = send(&url, Method::GET, &[("mcp-session-id", &id)], &json!({})).await;
+    assert_eq!(open(&url, "Bearer one").await, Err(429));
+    assert!(open(&url, "Bearer two").await.is_ok());
 }
 
 #[tokio::test]

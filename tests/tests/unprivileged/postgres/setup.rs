@@ -28,7 +28,7 @@ async fn tls_checks_the_certificate_and_the_name() {
     let certify = || rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let (cluster, own) = (Cluster::new().unwrap(), certify());
     let address = |host: &str| format!("postgres://mcp@{host}:{}/postgres?sslmode=verify-full", cluster.port);
-    let connect = async |host, roots: String| with_key(&address(host), 1).ca_certificates(roots).connect().await;
+    let connect = async |host, roots: String| with_key(&address(host), 1).only_ca_certificates(roots).connect().await;
     cluster.start().unwrap();
     assert!(connect("localhost", own.cert.pem()).await.unwrap_err().to_string().contains("does not support TLS"));
     cluster.stop().unwrap();
