@@ -78,6 +78,12 @@ impl Caller {
         Arc::new(Self { call, owner, is_stateless, questions, server: OnceLock::new(), channel })
     }
 
+    /// One user's stateless clients cannot be told apart.
+    fn is_same_client(&self, other: &Self) -> bool {
+        let is_same_session = Arc::ptr_eq(&self.questions, &other.questions);
+        self.owner == other.owner && (is_same_session || (self.is_stateless && other.is_stateless))
+    }
+
     pub fn channel(&self) -> Option<Channel> {
         lock(&self.channel).0.clone()
     }
@@ -116,7 +122,7 @@ impl Callers {
 
     /// Whose request has led to this question or message.
     ///
-    /// Some servers do not say. It is then one of those that wait for `server`, unless they are several users'.
+    /// Some servers do not say. It is then one of those that wait for `server`, unless they are several clients'.
     pub fn find(&self, call: Option<&CallId>, server: Option<&ServerId>) -> Option<Arc<Caller>> {
         let all = lock(&self.0);
         let known = call.and_then(|call| all.get(call).cloned()).or_else(|| CURRENT.try_with(Arc::clone).ok());
@@ -124,7 +130,7 @@ impl Callers {
             let server = server?;
             let likely: Vec<_> = all.values().filter(|it| it.server.get().is_none_or(|it| it == server)).collect();
             let best = likely.iter().max_by_key(|it| (it.channel().is_some(), it.server.get().is_some()))?;
-            likely.iter().all(|other| other.owner == best.owner).then(|| Arc::clone(best))
+            likely.iter().all(|other| other.is_same_client(best)).then(|| Arc::clone(best))
         })
     }
 

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use mcp_client::connection::RequestError;
-use serde::Serialize;
+use mcp_client::{connection::RequestError, protocol::repair_json};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 
@@ -47,10 +47,13 @@ impl Incoming {
     /// The error is the reply to send.
     pub fn parse(bytes: &[u8]) -> Result<Self, Outgoing> {
         let invalid = |id: &Value, why| RpcError::new(INVALID_REQUEST, why).reply_to(id);
-        let mut message = match serde_json::from_slice(bytes) {
+        let repaired = |_| serde_json::from_str(&repair_json(&String::from_utf8_lossy(bytes)));
+        let mut message = match serde_json::from_slice(bytes).or_else(repaired) {
             Ok(Value::Object(message)) => message,
             Ok(_) => return Err(invalid(&Value::Null, "a message must be one JSON object; batches are not taken")),
-            Err(why) => return Err(RpcError::new(PARSE_ERROR, format!("it is not JSON: {why}")).reply_to(&Value::Null)),
+            Err(why) => {
+                return Err(RpcError::new(PARSE_ERROR, format!("it is not JSON: {why}")).reply_to(&id_of(bytes)));
+            }
         };
         let params = message.remove("params").filter(|params| !params.is_null()).unwrap_or_else(|| Map::new().into());
         match (message.remove("id"), message.remove("method")) {
@@ -65,6 +68,17 @@ impl Incoming {
             _ => Err(invalid(&Value::Null, "a request needs a `method`, and an `id` that is a string or a number")),
         }
     }
+}
+
+/// Of a request whose parameters cannot be read, as when they nest too deeply. Its client waits for just this id.
+fn id_of(bytes: &[u8]) -> Value {
+    #[derive(Deserialize)]
+    struct Head {
+        id: Value,
+        #[serde(rename = "method")]
+        _method: IgnoredAny,
+    }
+    serde_json::from_slice(bytes).map(|head: Head| head.id).unwrap_or_default()
 }
 
 /// One message, without a line break.

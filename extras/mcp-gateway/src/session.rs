@@ -126,9 +126,13 @@ impl Session {
         lock(&self.running).values().filter(|running| running.is_endless).for_each(|running| running.abort.abort());
     }
 
-    /// Cancels every request.
-    pub fn close(&self) {
-        lock(&self.running).drain().for_each(|(_, running)| running.abort.abort());
+    /// Cancels every request, and gives the ids of those that were owed a reply.
+    pub fn close(&self) -> Vec<Value> {
+        let cancelled = std::mem::take(&mut *lock(&self.running));
+        for running in cancelled.values() {
+            running.abort.abort();
+        }
         self.questions.close();
+        cancelled.into_iter().filter(|(_, running)| !running.is_endless).map(|(id, _)| id).collect()
     }
 }

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     Gateway,
     caller::Owner,
-    rpc::{INVALID_REQUEST, Incoming, Outgoing, RpcError, Sink},
+    rpc::{INTERNAL_ERROR, INVALID_REQUEST, Incoming, Outgoing, RpcError, Sink},
     session::Session,
 };
 
@@ -21,6 +21,7 @@ const QUEUE: usize = 256;
 const BUFFER: usize = 64 << 10;
 /// For the requests that are open when the input ends, as they are when a script pipes them in.
 const GRACE: Duration = Duration::from_secs(5);
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Tokio's own standard streams hand each read and write to another thread, which costs more than the whole call.
 pub(crate) fn input() -> Box<dyn AsyncRead + Send + Unpin> {
@@ -58,18 +59,35 @@ pub(crate) async fn serve(
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) -> io::Result<()> {
     let (session, (sink, outgoing)) = (Closing(Session::new(gateway, Owner::default())), mpsc::channel(QUEUE));
-    let reading = AbortOnDropHandle::new(tokio::spawn(read(session.0.clone(), input, sink)));
+    let (last_words, reading) =
+        (sink.downgrade(), AbortOnDropHandle::new(tokio::spawn(read(session.0.clone(), input, sink))));
     let mut writing = AbortOnDropHandle::new(tokio::spawn(write(outgoing, output)));
     let ended = tokio::select! {
         biased;
         read = reading => {
             session.0.wind_down();
-            read?.and(timeout(GRACE, writing).await.unwrap_or(Ok(Ok(())))?)
+            let written = match timeout(GRACE, &mut writing).await {
+                Ok(written) => written,
+                Err(_) => timeout(LAST_WORDS, give_up(&session.0, last_words.upgrade(), writing)).await.unwrap_or(Ok(Ok(()))),
+            };
+            read?.and(written?)
         }
         written = &mut writing => written?,
     };
     // A client that has gone is no failure.
     ended.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Answers the requests that are still open, and waits until that is written.
+async fn give_up<T>(session: &Session, sink: Option<Sink>, writing: impl Future<Output = T>) -> T {
+    let error =
+        RpcError::new(INTERNAL_ERROR, "it was cancelled, and may have run; keep the input open until the reply");
+    if let Some(sink) = sink {
+        for id in session.close() {
+            let _ = sink.send(error.reply_to(&id)).await;
+        }
+    }
+    writing.await
 }
 
 async fn read(session: Arc<Session>, input: impl AsyncRead + Unpin, sink: Sink) -> io::Result<()> {

@@ -21,7 +21,6 @@ mod message;
 mod notice;
 mod pending;
 mod reading;
-mod repair;
 mod responder;
 mod rounds;
 mod routing;

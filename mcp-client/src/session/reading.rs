@@ -5,12 +5,9 @@
 
 use serde_json::{Map, Value};
 
-use super::{
-    repair::repair,
-    size::{MIB, Size},
-};
+use super::size::{MIB, Size};
 use crate::{
-    protocol::ParameterOrder,
+    protocol::{ParameterOrder, repair_json},
     transport::{Outline, RequestError, RequestId},
 };
 
@@ -39,7 +36,7 @@ pub(super) fn read(bytes: &[u8]) -> Reading {
     }
     let allowance = Size { bytes: bytes.len(), memory: 0 }.allowance();
     let parsed = parse(bytes, allowance).or_else(|flaw| match flaw {
-        Flaw::Syntax(_) => parse(repair(&String::from_utf8_lossy(bytes)).as_bytes(), allowance),
+        Flaw::Syntax(_) => parse(repair_json(&String::from_utf8_lossy(bytes)).as_bytes(), allowance),
         Flaw::Memory => Err(flaw),
     });
     parsed.unwrap_or_else(|flaw| {

@@ -1,6 +1,6 @@
 //! Reading a resource, from the one server that it belongs to.
 
-use mcp_client::Server;
+use mcp_client::{Server, config::ServerId};
 use serde_json::{Value, json};
 
 use super::{Reply, directory::prefix, sources};
@@ -17,15 +17,19 @@ pub(crate) async fn locate<'a>(gateway: &Gateway, uri: &'a str) -> Result<(Serve
         return Ok((named.0.clone(), named.1));
     }
     let sources: Vec<_> = sources.into_iter().filter(|it| it.may_offer("resources")).map(|it| it.server).collect();
-    if let [only] = &sources[..] {
+    if let [only] = &sources[..]
+        && directory.owner(uri).is_none_or(|owner| owner == *only.id())
+    {
         return Ok((only.clone(), uri));
     }
-    let known = || directory.owner(uri).and_then(|owner| sources.iter().find(|server| *server.id() == owner));
-    if known().is_none() {
+    // Listing again while its owner is away would give the address to the next server that has it.
+    let is_defined = |owner: ServerId| gateway.host().server(&owner).status().is_ok();
+    if !directory.owner(uri).is_some_and(is_defined) {
         directory.load(gateway).await;
     }
     let unknown = || RpcError::new(RESOURCE_NOT_FOUND, "no server has this resource").with_data(json!({ "uri": uri }));
-    known().map(|server| (server.clone(), uri)).ok_or_else(unknown)
+    let known = directory.owner(uri).and_then(|owner| sources.into_iter().find(|server| *server.id() == owner));
+    known.map(|server| (server, uri)).ok_or_else(unknown)
 }
 
 pub(super) async fn read(gateway: &Gateway, caller: &Caller, params: &Value) -> Result<Reply, RpcError> {

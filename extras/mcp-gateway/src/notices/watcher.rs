@@ -18,6 +18,7 @@ use crate::{
 };
 
 const MOST_SUBSCRIPTIONS: usize = 1024;
+const PART_BYTES: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum List {
@@ -56,6 +57,18 @@ struct News {
     resources: BTreeSet<String>,
 }
 
+impl Inbox {
+    /// The client's address for what it has subscribed to, and the rest of the address if a part of that has changed.
+    fn subscription_for<'a>(&self, (server, uri): &'a Subject) -> Option<(String, &'a str)> {
+        let subscribed = lock(&self.subscribed);
+        let found = subscribed.iter().filter_map(|((owner, own), (shown, _))| {
+            let part = uri.strip_prefix(own).filter(|_| owner == server)?;
+            (part.is_empty() || own.ends_with('/') || part.starts_with(['/', '#', '?'])).then_some((shown, part))
+        });
+        found.min_by_key(|(_, part)| part.len()).map(|(shown, part)| (shown.clone(), part))
+    }
+}
+
 impl Watchers {
     pub fn hear(&self, event: &Event) {
         let (list, updated) = match event {
@@ -67,9 +80,12 @@ impl Watchers {
         };
         let inboxes: Vec<_> = lock(&self.0).iter().filter_map(Weak::upgrade).collect();
         for inbox in inboxes {
-            let shown = updated.as_ref().and_then(|subject| Some(lock(&inbox.subscribed).get(subject)?.0.clone()));
+            let subscription = updated.as_ref().and_then(|subject| inbox.subscription_for(subject));
             let mut news = lock(&inbox.news);
             news.lists.extend(list);
+            // A server chooses the parts, so past the bound the whole stands for them.
+            let has_room = |part: &&str| news.resources.len() < MOST_SUBSCRIPTIONS && part.len() <= PART_BYTES;
+            let shown = subscription.map(|(whole, part)| whole + Some(part).filter(has_room).unwrap_or_default());
             news.resources.extend(shown);
             inbox.has_news.notify_one();
         }

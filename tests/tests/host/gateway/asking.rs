@@ -1,7 +1,7 @@
 use mcp_client::json;
 
 use super::client::{Client, ERAS, Era, can_be_asked, gateway, text};
-use crate::support::{World, assert_contains, in_memory};
+use crate::support::{World, assert_contains, in_memory, until};
 
 #[tokio::test]
 async fn an_approval_is_an_elicitation_and_only_a_yes_runs_the_call() {
@@ -120,4 +120,17 @@ async fn a_call_inside_a_script_is_asked_about_too() {
         assert_eq!(client.call_answering("run_script", code, &answers).await.1["result"]["isError"], true);
         assert_eq!(world.received("s", "tools/call").len(), 1);
     }
+}
+
+#[tokio::test]
+async fn a_question_that_may_be_either_sessions_goes_to_neither() {
+    let world = World::new();
+    let gateway = gateway(in_memory([world.local("s", &[])])).await;
+    let mut waiting = Client::new(&gateway, Era::Session, can_be_asked()).await;
+    let mut asking = Client::new(&gateway, Era::Session, can_be_asked()).await;
+    waiting.begin("tools/call", json!({ "name": "s__sleep", "arguments": { "ms": 60_000 } })).await;
+    until("the slow call began", || world.received("s", "tools/call").len() == 1).await;
+    let request = json!({ "method": "elicitation/create", "params": { "message": "?", "requestedSchema": {} } });
+    let reply = asking.call("s__ask", json!({ "request": request })).await;
+    assert_eq!(reply["result"]["structuredContent"]["action"], "cancel", "{reply}");
 }

@@ -55,3 +55,33 @@ async fn the_end_of_the_input_refuses_what_is_asked_and_answers_the_rest() {
     assert_eq!(text(&client.next().await), "late");
     assert!(client.output.next_line().await.unwrap().is_none());
 }
+
+#[tokio::test]
+async fn a_request_that_outlasts_the_input_is_cancelled_and_answered() {
+    let world = World::new();
+    let gateway = gateway(in_memory([world.local("s", &["ignore=tools/call"])])).await;
+    let mut client = Client::new(&gateway, Era::Session, json!({})).await;
+    let id = client.begin("tools/call", json!({ "name": "s__echo" })).await;
+    client.input.shutdown().await.unwrap();
+    let reply = client.next().await;
+    assert_eq!(reply["id"], id);
+    assert_contains(reply["error"].to_string(), "may have run");
+    assert!(client.output.next_line().await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn a_request_as_javascript_writes_it_is_served_and_an_unreadable_one_is_answered_by_its_id() {
+    let world = World::new();
+    let mut client = Client::new(&gateway(in_memory([world.local("s", &[])])).await, Era::Session, json!({})).await;
+    let mut call = async |text: &str| {
+        let params = format!(r#"{{"name":"s__echo","arguments":{{"text":{text}}}}}"#);
+        let line = format!(r#"{{"method":"tools/call","params":{params},"id":7}}"#);
+        client.input.write_all(format!("{line}\n").as_bytes()).await.unwrap();
+        client.next().await
+    };
+    assert_eq!(text(&call(r#""a\ud83d""#).await), "a\u{fffd}");
+    for unreadable in ["1e999".to_owned(), "[".repeat(200) + &"]".repeat(200)] {
+        let reply = call(&unreadable).await;
+        assert_eq!((&reply["id"], &reply["error"]["code"]), (&json!(7), &json!(-32700)));
+    }
+}

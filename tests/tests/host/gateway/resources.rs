@@ -57,3 +57,26 @@ async fn a_subscription_lasts_until_its_last_client_has_gone() {
     drop(second);
     until("it ended", || world.received("s", "resources/unsubscribe").len() == 1).await;
 }
+
+#[tokio::test]
+async fn the_address_of_a_server_that_is_off_leads_to_no_other() {
+    let world = World::new();
+    let gateway = gateway(in_memory([world.local("a", &[]), world.local("b", &[])]).workspace(".")).await;
+    let mut client = Client::new(&gateway, Era::Session, json!({})).await;
+    client.request("resources/list", json!({})).await;
+    gateway.host().find("a").unwrap().set_enabled(false).await.unwrap();
+    let mut client = Client::new(&gateway, Era::Session, json!({})).await;
+    assert_eq!(client.request("resources/read", json!({ "uri": "note://a" })).await["error"]["code"], -32002);
+    assert!(world.received("b", "resources/read").is_empty());
+}
+
+#[tokio::test]
+async fn a_subscriber_hears_of_the_parts_of_its_resource() {
+    let world = World::new();
+    let mut client = Client::new(&gateway(in_memory([world.local("s", &[])])).await, Era::Session, json!({})).await;
+    client.listen(&["note://a"]).await;
+    for uri in ["note://a-neighbour", "note://a/part"] {
+        client.call("s__notify", json!({ "text": "resources/updated", "params": { "uri": uri } })).await;
+    }
+    assert_eq!(client.hear("resources/updated").await["uri"], "note://a/part");
+}

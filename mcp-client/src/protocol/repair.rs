@@ -1,10 +1,10 @@
-//! JSON as Python and JavaScript servers really write it.
+//! JSON as Python and JavaScript really write it.
 
 use std::fmt::Write;
 
-/// Replaces half a surrogate pair (a cut emoji) with U+FFFD and `NaN` or `Infinity` with `null`,
-/// and escapes control characters in strings.
-pub(super) fn repair(text: &str) -> String {
+/// Mends a message that `serde_json` has refused, as the host does with its servers'. It replaces half a surrogate pair
+/// (a cut emoji) with U+FFFD and `NaN` or `Infinity` with `null`, and escapes control characters in strings.
+pub fn repair_json(text: &str) -> String {
     let (mut repaired, mut rest, mut in_string) = (String::with_capacity(text.len()), text, false);
     while let Some(next) = rest.chars().next() {
         let mut taken = next.len_utf8();
@@ -48,9 +48,12 @@ mod tests {
 
     #[test]
     fn it_mends_what_is_wrong_and_nothing_else() {
-        assert_eq!(repair(r#"["a\ud83d", "\ude00\ud83d\ude00"]"#), "[\"a\u{FFFD}\", \"\u{FFFD}\\ud83d\\ude00\"]");
-        assert_eq!(repair(r#"[NaN, -Infinity, "NaN \" NaN", "\\ud83d"]"#), r#"[null, null, "NaN \" NaN", "\\ud83d"]"#);
-        assert_eq!(repair("\"a\tb\""), r#""a\u0009b""#);
+        assert_eq!(repair_json(r#"["a\ud83d", "\ude00\ud83d\ude00"]"#), "[\"a\u{FFFD}\", \"\u{FFFD}\\ud83d\\ude00\"]");
+        assert_eq!(
+            repair_json(r#"[NaN, -Infinity, "NaN \" NaN", "\\ud83d"]"#),
+            r#"[null, null, "NaN \" NaN", "\\ud83d"]"#
+        );
+        assert_eq!(repair_json("\"a\tb\""), r#""a\u0009b""#);
     }
 
     proptest! {
@@ -59,9 +62,9 @@ mod tests {
         #[test]
         fn valid_json_is_unchanged_and_nothing_panics(text in r#"(\\|"|u|d83d|é|NaN|.){0,20}"#) {
             let json = serde_json::json!([text]).to_string();
-            prop_assert_eq!(repair(&json), json);
+            prop_assert_eq!(repair_json(&json), json);
             let raw = format!("\"{text}");
-            prop_assert!(repair(&raw).starts_with('"'));
+            prop_assert!(repair_json(&raw).starts_with('"'));
         }
     }
 }
