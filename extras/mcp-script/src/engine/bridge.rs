@@ -53,6 +53,10 @@ impl Bridge {
         std::mem::take(&mut self.calls.borrow_mut().new)
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.calls.borrow().sizes.is_empty()
+    }
+
     pub fn close(&self, call: CallNumber) {
         let mut calls = self.calls.borrow_mut();
         calls.size -= calls.sizes.remove(&call).unwrap_or_default();

@@ -22,6 +22,7 @@ use crate::{declarations, failure::Failure, limits::Limits};
 
 /// How long a stopped script may go on swallowing interruptions.
 const GRACE: Duration = Duration::from_secs(2);
+const FREED_WITH_A_JOB: usize = 256 << 10;
 
 pub(super) struct Machine {
     pub limits: Limits,
@@ -100,6 +101,10 @@ impl Machine {
             match outcome.finish::<rquickjs::String<'_>>() {
                 // The engine drops a job for which it has no room, and the script would then seem to wait.
                 Err(Error::WouldBlock) if thrown::is_memory_full(ctx) => return Err(Error::Allocation),
+                // That frees what the job held. A script with no open call has failed anyway, and this tells why.
+                Err(Error::WouldBlock) if bridge.is_idle() && !thrown::has_room(ctx, FREED_WITH_A_JOB) => {
+                    return Err(Error::Allocation);
+                }
                 Err(Error::WouldBlock) if self.shared.why_stopped().is_none() => {}
                 ended => return ended?.to_string_lossy(),
             }

@@ -4,6 +4,9 @@
   const { parse, stringify } = JSON;
   const open = new Map();
 
+  const errors = { RefusedError: class RefusedError extends Error {}, CallError: class CallError extends Error {} };
+  Object.assign(globalThis, errors);
+
   const call = (name, args) => {
     // Made now, so that its stack has the script's line.
     const error = new Error();
@@ -15,8 +18,9 @@
   const settle = (number, errorName, text) => {
     const { resolve, reject, error } = open.get(number);
     open.delete(number);
-    if (errorName === undefined) resolve(parse(text));
-    else reject(Object.assign(error, { name: errorName, message: text }));
+    if (errorName === undefined) return resolve(parse(text));
+    Object.setPrototypeOf(error, (errors[errorName] ?? Error).prototype);
+    reject(Object.assign(error, { name: errorName, message: text }));
   };
 
   // Any name goes to the host, which knows of tools that came later and says why it has none. The engine itself

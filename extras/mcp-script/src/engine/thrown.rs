@@ -42,7 +42,11 @@ pub(super) fn explain(ctx: &Ctx<'_>, error: &Error, limits: Limits) -> Failure {
 }
 
 pub(super) fn is_memory_full(ctx: &Ctx<'_>) -> bool {
-    rquickjs::String::from_str(ctx.clone(), &" ".repeat(4096)).is_err()
+    !has_room(ctx, 4096)
+}
+
+pub(super) fn has_room(ctx: &Ctx<'_>, bytes: usize) -> bool {
+    rquickjs::String::from_str(ctx.clone(), &" ".repeat(bytes)).is_ok()
 }
 
 fn show<'js>(ctx: &Ctx<'js>, value: &Value<'js>) -> Option<String> {

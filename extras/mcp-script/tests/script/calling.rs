@@ -47,6 +47,14 @@ async fn the_user_is_asked_about_each_call_and_not_about_the_script() {
 }
 
 #[tokio::test]
+async fn a_script_tells_its_errors_apart_by_their_classes() {
+    let it = Fixture::with(patient(), |builder| builder).await;
+    let code = "const kinds = (e) => [RefusedError, CallError, Error].map((kind) => e instanceof kind);
+        return [await tools.s__write().catch(kinds), await tools.missing().catch(kinds)]";
+    assert_eq!(result(&it.host, code).await, json!([[true, false, true], [false, true, true]]));
+}
+
+#[tokio::test]
 async fn each_call_has_the_scripts_call_as_its_parent() {
     let it = Fixture::new(patient()).await;
     let (mut events, options) = (it.host.events(), CallOptions::default().with_id("outer"));

@@ -133,6 +133,15 @@ async fn memory_has_a_limit() {
 }
 
 #[tokio::test]
+async fn the_lack_of_memory_is_named_at_whichever_byte_it_comes() {
+    let codes =
+        (0..40).map(|n| format!("globalThis.list = 'a'.repeat({}); for (;;) list = {{ list }}", 1000 + n * 104));
+    let codes: Vec<_> = codes.collect();
+    let codes: Vec<_> = codes.iter().map(String::as_str).collect();
+    assert_limit(patient().with_memory_limit(MEBIBYTE), "memory limit", &codes).await;
+}
+
+#[tokio::test]
 async fn catching_the_lack_of_memory_gives_no_more() {
     let it = Fixture::new(patient().with_memory_limit(4 * MEBIBYTE)).await;
     // No `catch` sees it, but a promise does.
