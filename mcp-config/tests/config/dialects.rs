@@ -259,3 +259,20 @@ fn vs_codes_sandbox_comes_to_the_servers_that_switch_it_on() {
     let broken = read_as(Dialect::VsCode, &text.replace("denyRead", "denyReads"), |file, _| file);
     assert_eq!(broken.servers().iter().map(|it| it.name().as_str()).collect::<Vec<_>>(), ["off", "silent"]);
 }
+
+#[test]
+fn a_slip_for_sandbox_leaves_no_server_unconfined_in_silence() {
+    let read = |field: &str| {
+        let text = format!(r#"{{"mcpServers": {{"a": {{"command": "a", {field}}}}}}}"#);
+        read_as(Dialect::Dline, &text, |file, _| file)
+    };
+    for slip in [r#""Sandbox": true"#, r#""sandboxed": "yes""#, r#""sandbx": {}"#, r#""sandbox_enabled": true"#] {
+        let loaded = read(slip);
+        assert!(loaded.servers().is_empty() && report(&loaded).contains("request for a sandbox"), "{slip}");
+    }
+    for harmless in [r#""sandboxed": false"#, r#""sandboxId": "a1""#] {
+        assert_eq!(read(harmless).servers().len(), 1, "{harmless}");
+    }
+    let beside = read_as(Dialect::Dline, r#"{"sandbox": true, "mcpServers": {"a": {"command": "a"}}}"#, |file, _| file);
+    assert!(report(&beside).contains("confines no server"), "{}", report(&beside));
+}

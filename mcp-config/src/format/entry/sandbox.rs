@@ -34,6 +34,21 @@ impl Reader<'_> {
         is_on.then_some(settings)
     }
 
+    /// Returns whether this unknown field was meant to ask for one. To ignore it would leave the server unconfined.
+    pub fn refuse_slip_for_sandbox(&mut self, slot: &Slot<'_>) -> bool {
+        let is_on = |text: &str| ["true", "yes", "on", "1"].contains(&text.trim().to_ascii_lowercase().as_str());
+        let asks = slot.node.as_map().is_some() || slot.node.as_text().is_some_and(is_on);
+        let is_slip = asks && near_match(slot.key, ["sandbox", "sandboxEnabled"].into_iter()).is_some();
+        if is_slip {
+            self.error(
+                slot,
+                "this looks like a request for a sandbox, and is none",
+                r#"write "sandbox" in the entry itself"#,
+            );
+        }
+        is_slip
+    }
+
     /// Returns whether it asks for a sandbox.
     fn add_sandbox(&mut self, slot: &Slot<'_>, settings: &mut SandboxSettings) -> bool {
         if slot.node.as_text().is_some() {

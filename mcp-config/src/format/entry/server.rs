@@ -99,6 +99,7 @@ impl Reader<'_> {
                 _ if slot.node.is_null() && field.is_some() => continue,
                 Some(Field::Transport) => Field::Type,
                 Some(field) => field,
+                None if self.refuse_slip_for_sandbox(&slot) => continue,
                 None => {
                     self.unknown(&slot, Field::own_keys());
                     continue;

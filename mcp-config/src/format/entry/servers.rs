@@ -174,6 +174,8 @@ impl Reader<'_> {
                 self.warn(&slot, IGNORED, format!("move it into {key:?}"));
             } else if let Some(other) = other_dialect(member).filter(|_| wrapper.is_none()) {
                 self.warn(&slot, IGNORED, format!("read the file as the {other} dialect"));
+            } else if dialect == Dialect::Dline && member.key == "sandbox" {
+                self.warn(&slot, "this confines no server", "move it into each server's entry");
             } else if dialect == Dialect::VsCode && member.key == "inputs" {
                 self.check_inputs(&slot);
             }
