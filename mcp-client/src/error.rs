@@ -19,6 +19,9 @@ pub enum Error {
     /// No tool has this name.
     #[error("there is no tool named {0:?}")]
     UnknownTool(String),
+    /// No saved rule has this id.
+    #[error("no saved rule has the id {:?}", .0.as_str())]
+    UnknownRule(mcp_policy::RuleId),
     /// The arguments are not what the call takes.
     #[error("the arguments are not valid: {0}")]
     InvalidArguments(String),

@@ -105,6 +105,14 @@ impl Gate {
         self
     }
 
+    /// Adds absolute paths of files that define servers. For `mcp-client`, and no part of the API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_source_files(mut self, paths: &[std::path::PathBuf]) -> Self {
+        Arc::make_mut(&mut self.rules_mut().surroundings).source_files.extend_from_slice(paths);
+        self
+    }
+
     /// Sets what `~` stands for in rules and shell lines. By default it is this process's home folder.
     #[must_use]
     pub fn with_home(mut self, folder: impl AsRef<Path>) -> Self {

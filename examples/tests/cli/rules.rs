@@ -45,10 +45,55 @@ fn rules_are_added_listed_and_removed_in_a_shell() {
 fn a_rule_on_arguments_spares_the_question_for_those_alone() {
     let machine = Machine::new();
     machine.settings(json!({ "notes": machine.demo("notes", "") }));
+    machine.ok("edit notes --cwd .");
     machine.ok("rules add allow --tool notes add_note --under /text=src --glob '/text=*.rs'");
     machine.ok(r#"call notes add_note '{"text": "src/a.rs"}'"#);
     machine.error(3, r#"call notes add_note '{"text": "src/../a.rs"}'"#);
     machine.ok("rules add deny --tool notes add_note --equals /text=src/a.rs");
     machine.error(3, r#"call notes add_note '{"text": "src/a.rs"}' --yes"#);
     machine.error(2, "rules add deny --tool notes add_note --glob text=a");
+}
+
+#[test]
+fn no_rule_lets_a_line_write_a_file_that_the_host_takes_servers_from() {
+    let machine = Machine::new();
+    machine.write("repo/team/mcp.json", "{}");
+    for pattern in ["echo *", "cat *", "mv *", "patcher *"] {
+        machine.ok(&format!("rules add allow --command '{pattern}'"));
+    }
+    for line in ["echo a > team/mcp.json", "mv team moved", "patcher team/mcp.json"] {
+        machine.ok(&format!("permit '{line}'"));
+        machine.expect(3, &format!("--source team/mcp.json permit '{line}'"));
+    }
+    machine.ok("--source team/mcp.json permit 'grep -r a . && cat team/mcp.json > team/copy'");
+}
+
+#[test]
+fn an_approved_line_can_be_withdrawn() {
+    let machine = Machine::new();
+    machine.ok("permit 'rm a' --answer always");
+    machine.ok("permit 'rm a'");
+    machine.ok("revoke-commands");
+    machine.expect(3, "permit 'rm a'");
+}
+
+#[test]
+fn what_does_not_take_effect_as_it_was_typed_gets_a_warning() {
+    let machine = Machine::new();
+    machine.write("repo/strict.json", json!({ "maxMode": "read-only" }));
+    let warnings = |line| machine.run(line).stderr;
+    assert_eq!(warnings("mode full-access") + &warnings("rules") + &warnings("add plain -- a --token-file b"), "");
+    for (line, warning) in [
+        ("--managed strict.json mode full-access", "read-only is in force"),
+        ("--managed strikt.json permit ls", "there is no file strikt.json"),
+        ("--audit no/log permit ls", "No such file"),
+        ("add keyed -- a --api-key abcdefghijkl", "${secret:API_KEY}"),
+        ("edit plain -- a --api-key abcdefghijkl", "plain text"),
+    ] {
+        assert!(warnings(line).contains(warning), "{line}: {}", warnings(line));
+    }
+    machine.write("home/.mcphost/data/settings/mcp_choices.json", "{");
+    for line in ["mode", "rules", "auto-approve"] {
+        assert!(warnings(line).contains("out of reach"), "{line}: {}", warnings(line));
+    }
 }

@@ -24,9 +24,11 @@ fn calls_pass_the_rules_and_reach_the_audit_log_also_in_a_shell() {
         outcome.stdout.parse::<Value>().unwrap()["result"].take()
     };
     let refused = result("--audit audit serve", "");
-    assert!(refused["isError"] == true && refused.to_string().contains("`mcphost approve 'my notes' add_note`"));
+    let hint = refused["content"][0]["text"].as_str().unwrap().split('`').nth(1).unwrap();
+    assert_eq!(hint, format!("mcphost --workspace {} approve 'my notes' add_note", user.path("repo").display()));
+    assert_eq!(refused["isError"], true);
     assert!(user.read("repo/audit").contains("finished"));
-    user.ok("approve 'my notes' add_note");
+    user.ok(hint.trim_start_matches("mcphost"));
     assert_eq!(result("serve", "")["content"][0]["text"], "Saved as note 2");
     assert_eq!(result("shell", "serve\n")["isError"], false);
     assert_eq!(result("shell", "serve --mode read-only\n")["isError"], true);

@@ -58,6 +58,7 @@ pub struct McpHostBuilder {
     #[cfg(feature = "commands")]
     pub(super) lists_read_only: bool,
     pub(super) own_files: Vec<PathBuf>,
+    pub(super) source_files: Vec<PathBuf>,
     #[cfg(feature = "commands")]
     pub(super) commands: Option<mcp_policy::command::CommandPolicy>,
     pub(super) elicitor: Option<Arc<dyn Elicitor>>,
@@ -101,6 +102,7 @@ impl McpHostBuilder {
             #[cfg(feature = "commands")]
             lists_read_only: false,
             own_files: Vec::new(),
+            source_files: Vec::new(),
             #[cfg(feature = "commands")]
             commands: None,
             elicitor: None,
@@ -385,7 +387,8 @@ impl McpHostBuilder {
     }
 
     /// Writes each [`Event::Decided`] and [`Event::Finished`] to `log`, as one line of JSON in one write. A call
-    /// whose decision cannot be written does not run.
+    /// whose decision cannot be written does not run. If `log` is a file, name it with [`own_file`](Self::own_file)
+    /// too, or a shell line could read and change it.
     pub fn audit_log(mut self, log: impl Write + Send + 'static) -> Self {
         self.listeners.push(crate::event::audit_log(log));
         self

@@ -79,9 +79,9 @@ impl McpHost {
         Self { caller: self.caller.clone().with_mode(mode), ..self.clone() }
     }
 
-    /// A view for a sub-agent. Neither it nor any view that is made from it can do what this one cannot, or what
+    /// A view for a sub-agent. Neither it nor any view that is made from it can call what this one cannot, or what
     /// `narrowing` takes away: [`task`](Self::task) and [`with_mode`](Self::with_mode) can then only make it
-    /// stricter.
+    /// stricter. Its [`settings`](Self::settings) still change the user's choices, so give a model no tool for them.
     #[must_use]
     pub fn narrow(&self, narrowing: Narrowing) -> Self {
         let caller = self.caller.clone().narrowed(narrowing.max_mode);

@@ -57,8 +57,9 @@ pub struct Imported {
 impl McpHostBuilder {
     /// Uses another host's file where it is, as a source that is watched and never written. A file
     /// [in a repository](DialectFile::in_repository) gives workspace servers, which wait for trust;
-    /// any other gives global servers.
-    pub fn dialect_file(self, file: DialectFile) -> Self {
+    /// any other gives global servers. Neither an allow rule nor the sandbox lets a shell line write it.
+    pub fn dialect_file(mut self, file: DialectFile) -> Self {
+        self.source_files.push(file.path().to_owned());
         let scope = file.repository().cloned().map_or(Scope::Global, Scope::Workspace);
         self.source(file.source_id(), scope, file)
     }

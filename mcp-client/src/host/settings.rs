@@ -108,8 +108,7 @@ impl Settings {
     /// Removes one of the [`rules`](Self::rules), and gives it back.
     pub async fn remove_rule(&self, id: &RuleId) -> Result<SavedRule, Error> {
         let saved = self.rules().into_iter().find(|saved| saved.id() == *id);
-        let saved =
-            saved.ok_or_else(|| Error::InvalidArguments(format!("no saved rule has the id {:?}", id.as_str())))?;
+        let saved = saved.ok_or_else(|| Error::UnknownRule(id.clone()))?;
         self.host.parts.reconciler.choose([Change::RemoveRule(saved.clone())]).await?;
         Ok(saved)
     }

@@ -23,6 +23,7 @@ impl McpHost {
             "max_mode": rules.managed().max_mode(),
             "marketplace": rules.managed().allows_marketplace(),
             "auto_approve": settings.is_auto_approve_on(),
+            "rules": masker.mask_json(json!(settings.rules())),
             "workspaces": self.workspaces().into_iter().map(workspace).collect::<Value>(),
             "servers": self.servers().iter().map(|status| server(status, &masker)).collect::<Value>(),
             "local_tools": {

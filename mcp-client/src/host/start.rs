@@ -169,6 +169,7 @@ impl McpHostBuilder {
         OwnPaths {
             folders: folders.flatten().filter_map(|path| absolute(&path)).collect(),
             files: self.own_files.iter().filter_map(|path| absolute(path)).collect(),
+            sources: self.source_files.iter().filter_map(|path| absolute(path)).collect(),
             sandbox_caches: places.and_then(|it| absolute(&it.cache_dir().join("sandboxes"))),
         }
     }
@@ -181,6 +182,7 @@ impl McpHostBuilder {
         let gate = Gate::new(Withdrawable { events: services.events.clone(), asker: self.approver.clone() });
         let gate = gate.with_store(choices).with_belief_in_read_only_marks(self.believe_marks);
         let gate = gate.with_own_files(&services.own_paths.folders).with_own_files(&services.own_paths.files);
+        let gate = gate.with_source_files(&services.own_paths.sources);
         #[cfg(feature = "commands")]
         let gate = gate.with_read_only_commands(self.lists_read_only);
         services.roots().iter().cloned().fold(gate, Gate::with_workspace)

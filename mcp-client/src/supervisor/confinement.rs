@@ -14,6 +14,8 @@ use crate::{Event, transport::Confinement};
 pub(crate) struct OwnPaths {
     pub folders: Vec<PathBuf>,
     pub files: Vec<PathBuf>,
+    /// Other hosts' files, which it takes servers from.
+    pub sources: Vec<PathBuf>,
     pub sandbox_caches: Option<PathBuf>,
 }
 
@@ -52,6 +54,7 @@ impl Services {
             home,
             own_folders: self.own_paths.folders.clone(),
             own_files: self.own_paths.files.clone(),
+            source_files: self.own_paths.sources.clone(),
             cache: self.own_paths.sandbox_caches.as_ref().map(|caches| caches.join(cache)),
             listener: Arc::new(move |destination, message| {
                 let message = masker.mask(message).into_owned();

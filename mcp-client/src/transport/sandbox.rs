@@ -48,6 +48,8 @@ pub struct Confinement {
     pub own_folders: Vec<PathBuf>,
     /// The same for files.
     pub own_files: Vec<PathBuf>,
+    /// Other files that the host takes servers from. It cannot write them, and they may not exist yet.
+    pub source_files: Vec<PathBuf>,
     /// Where the user's credentials may be. It cannot read them.
     pub credentials: Vec<PathBuf>,
     /// A folder for this program alone, which lasts and may not exist yet.

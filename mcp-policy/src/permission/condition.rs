@@ -1,6 +1,7 @@
 //! A condition on one argument of a tool. An allow rule reads it narrowly, and any other widely.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     fmt,
     path::{Component, Path, PathBuf},
@@ -71,7 +72,7 @@ impl Condition {
         Self::new(pointer, Test::Host(format!("{star}{name}")))
     }
 
-    /// It is a path in this folder, once `..` and links are resolved. A relative one starts in the workspace.
+    /// It is a path in this folder, once `..` and links are resolved. A relative `folder` starts in the workspace.
     pub fn under(pointer: &str, folder: &str) -> Result<Self, RuleError> {
         check_pattern(folder)?;
         Self::new(pointer, Test::Under(folder.to_owned()))
@@ -96,8 +97,25 @@ impl Condition {
     }
 
     pub(super) fn may_hold(&self, arguments: &Map<String, Value>, bases: &Bases<'_>) -> bool {
-        self.value(arguments).is_some_and(|value| self.test.may_pass(value, bases))
+        let mut names = self.pointer.split('/').skip(1).map(|name| name.replace("~1", "/").replace("~0", "~"));
+        let mut value = names.next().and_then(|name| arguments.get(&name)).map(Cow::Borrowed);
+        for name in names {
+            value = value.and_then(|outer| match outer {
+                Cow::Borrowed(outer) if !outer.is_string() => member(outer, &name).map(Cow::Borrowed),
+                outer => member(quoted(&outer).as_ref().unwrap_or(&outer), &name).cloned().map(Cow::Owned),
+            });
+        }
+        value.is_some_and(|value| self.test.may_pass(&value, bases))
     }
+}
+
+fn member<'a>(outer: &'a Value, name: &str) -> Option<&'a Value> {
+    outer.get(name).or_else(|| outer.get(name.parse::<usize>().ok()?))
+}
+
+/// The list or the map that this text spells. Some servers take the one for the other.
+fn quoted(value: &Value) -> Option<Value> {
+    value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']))?.parse().ok()
 }
 
 impl Test {
@@ -115,13 +133,18 @@ impl Test {
     fn may_pass(&self, value: &Value, bases: &Bases<'_>) -> bool {
         // A server may take `"1"` for `1`.
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let number = |value: &Value| text(value).trim().parse::<f64>().ok();
+        let number = |value: &Value| value.as_bool().map(f64::from).or_else(|| text(value).trim().parse().ok());
         match (self, value) {
+            _ if quoted(value).is_some_and(|inner| self.may_pass(&inner, bases)) => true,
             (Self::Equals(wanted), _) if wanted == value || text(wanted) == text(value) => true,
             (_, Value::Array(items)) => items.iter().any(|item| self.may_pass(item, bases)),
             (_, Value::Object(fields)) => fields.values().any(|field| self.may_pass(field, bases)),
             (_, Value::Null) => false,
-            (Self::Equals(wanted), _) => wanted.is_number() && number(wanted) == number(value),
+            // Languages differ on which numbers and texts are true, and on the number in `"1x"`.
+            (Self::Equals(Value::Bool(_)), _) => !value.is_boolean(),
+            (Self::Equals(wanted), _) => {
+                wanted.is_number() && number(value).is_none_or(|it| Some(it) == number(wanted))
+            }
             (Self::Glob(pattern), _) => {
                 let tidy = paths::tidy(Path::new(&text(value))).to_string_lossy().into_owned();
                 wildcard::matches(pattern, &text(value))

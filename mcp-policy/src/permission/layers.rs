@@ -1,8 +1,8 @@
 //! Which rules bind a caller, and what they make of a call.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::Path};
 
-use mcp_config::{TaskId, Transport, WorkspaceRoot};
+use mcp_config::{Origin, TaskId, Transport, WorkspaceRoot};
 use serde_json::{Map, Value};
 
 use super::{Effect, MatchedRule, PermissionRule, RuleScope, SavedRule, condition::Bases};
@@ -157,12 +157,27 @@ impl Rules {
             None if judged.rule.effect() == Effect::Allow => self.first_root().iter().map(|it| it.path()).collect(),
             None => self.rule_keepers().filter_map(|(root, _)| Some(root?.path())).collect(),
         };
-        let starts_elsewhere = matches!(server.definition().transport(), Transport::Stdio(launch)
-            if launch.cwd().is_some_and(|cwd| cwd.as_str() != "${workspaceFolder}"));
+        let home = self.surroundings.home.as_deref();
         Bases {
             rule: if let Place::Saved(Some(root), _) = judged.place { vec![root.path()] } else { roots.clone() },
-            argument: if starts_elsewhere { Vec::new() } else { roots },
-            home: self.surroundings.home.as_deref(),
+            argument: starts_of_arguments(server, roots, home).unwrap_or_default(),
+            home,
         }
     }
+}
+
+/// A server may take a relative path from its working folder, or from the roots that it is told of. None if that
+/// folder is not known.
+fn starts_of_arguments<'a>(
+    server: &ServerFacts,
+    mut roots: Vec<&'a Path>,
+    home: Option<&'a Path>,
+) -> Option<Vec<&'a Path>> {
+    let Transport::Stdio(launch) = server.definition().transport() else { return Some(roots) };
+    match launch.cwd().map_or("", |cwd| cwd.as_str()) {
+        "" if server.id().origin() == Origin::Global && !server.is_host() => roots.push(home?),
+        "" | "." | "./" | "${workspaceFolder}" | "${workspaceFolder}/" => {}
+        _ => return None,
+    }
+    Some(roots)
 }

@@ -79,6 +79,9 @@ pub enum RuleError {
     /// A pattern or a folder is empty or too long.
     #[error("a rule's pattern or folder is empty, or past the limit of {MAX_PATTERN_BYTES} bytes")]
     Pattern,
+    /// A pattern of commands has this operator, and so would match none.
+    #[error("a pattern is about one command, so it cannot hold `{0}`; write a rule for each command")]
+    Operator(&'static str),
     /// This text is no JSON Pointer.
     #[error("{0:?} is not a JSON Pointer to an argument; write it like /path")]
     Pointer(String),
@@ -95,6 +98,13 @@ pub enum RuleError {
 
 pub(super) fn check_pattern(pattern: &str) -> Result<(), RuleError> {
     if pattern.trim().is_empty() || pattern.len() > MAX_PATTERN_BYTES { Err(RuleError::Pattern) } else { Ok(()) }
+}
+
+/// Only for new rules, so that no stored one stops its file from opening.
+fn check_one_command(pattern: &str) -> Result<(), RuleError> {
+    let unquoted = || pattern.split(['\'', '"']).step_by(2);
+    let operator = ["&&", "||", "|"].into_iter().find(|it| unquoted().any(|text| text.contains(it)));
+    operator.map_or(Ok(()), |operator| Err(RuleError::Operator(operator)))
 }
 
 impl Document {
@@ -135,6 +145,7 @@ impl Document {
 impl PermissionRule {
     /// A rule on each simple command that matches `pattern`, such as `cargo test *`.
     pub fn command(effect: Effect, pattern: &str) -> Result<Self, RuleError> {
+        check_one_command(pattern)?;
         Document { command: Some(pattern.trim().to_owned()), ..Document::new(effect) }.checked()
     }
 
@@ -206,14 +217,20 @@ impl PermissionRule {
     /// Whether it is about this tool, whatever the arguments.
     pub(crate) fn names(&self, server: &ServerFacts, tool: &ToolFacts) -> bool {
         let Document { effect, server: name, server_key, tool: pattern, server_pin, tool_pin, .. } = &self.0.document;
+        let (is_wide, server_name) = (*effect != Effect::Allow, server.id().name().as_str());
         let is_server = || match (server_key, name) {
             (Some(key), _) => key == server.id().storage_key(),
-            (None, name) => name.as_ref().is_none_or(|name| wildcard::matches(name, server.id().name().as_str())),
+            (None, Some(name)) if is_wide => wildcard::matches(&name.to_lowercase(), &server_name.to_lowercase()),
+            (None, name) => name.as_ref().is_none_or(|name| wildcard::matches(name, server_name)),
         };
+        // People also write the name that a model sees, here or in Claude Code.
+        let is_full_name = |pattern: &str| {
+            let pattern = pattern.strip_prefix("mcp__").unwrap_or(pattern);
+            pattern.contains("__") && wildcard::matches(pattern, &format!("{server_name}__{}", tool.name()))
+        };
+        let is_tool = |pattern| wildcard::matches(pattern, tool.name().as_str()) || (is_wide && is_full_name(pattern));
         let is_unchanged = || *server_pin == server.pin() && tool_pin.is_none_or(|pin| pin == tool.fingerprint());
-        pattern.as_ref().is_some_and(|pattern| wildcard::matches(pattern, tool.name().as_str()))
-            && is_server()
-            && (*effect != Effect::Allow || is_unchanged())
+        pattern.as_deref().is_some_and(is_tool) && is_server() && (is_wide || is_unchanged())
     }
 }
 
@@ -261,6 +278,7 @@ impl Serialize for PermissionRule {
 impl<'de> Deserialize<'de> for PermissionRule {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let document = Document::deserialize(from)?;
+        document.command.as_deref().map_or(Ok(()), check_one_command).map_err(D::Error::custom)?;
         let unknown =
             document.unknown.keys().chain(document.when.iter().flat_map(Condition::unknown_keys)).next().cloned();
         unknown.map_or_else(|| document.checked(), |key| Err(RuleError::UnknownKey(key))).map_err(D::Error::custom)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mcp_config::{Launch, ServerDefinition, ServerId, SourceId};
-use mcp_policy::{Action, Caller, Change, Condition, Effect, Mode, Outcome, PermissionRule, ServerFacts};
+use mcp_policy::{Action, Caller, Change, Condition, Effect, Mode, Outcome, PermissionRule, RuleError, ServerFacts};
 use serde_json::{Value, json};
 
 use crate::machine::{Machine, files_server, tool};
@@ -47,6 +47,58 @@ async fn under_resolves_dots_and_links_also_for_a_new_file() {
 }
 
 #[tokio::test]
+async fn a_relative_path_is_judged_wherever_its_server_may_take_it_from() {
+    let machine = Machine::new();
+    machine.add(rule(Effect::Allow, &Condition::under("/a", ".").unwrap())).await;
+    machine.add(rule(Effect::Deny, &Condition::under("/a", "~/state").unwrap())).await;
+    let absolute = machine.top.join("repo/a.txt").display().to_string();
+    for (cwd, wanted) in [
+        (None, [Outcome::Ask, Outcome::Refuse, Outcome::Allow]),
+        (Some("."), [Outcome::Allow; 3]),
+        (Some("${workspaceFolder}"), [Outcome::Allow; 3]),
+        (Some("/elsewhere"), [Outcome::Refuse, Outcome::Refuse, Outcome::Allow]),
+    ] {
+        let launch = cwd.into_iter().fold(Launch::new("files"), Launch::with_cwd);
+        let (id, caller, tool) = (files_server().id().clone(), Caller::default(), tool("write", ""));
+        let server = Arc::new(ServerFacts::new(id.clone(), ServerDefinition::new(id.name().clone(), launch)));
+        let outcomes = [".bashrc", "state/choices", &absolute].map(|path| {
+            let arguments = json!({ "a": path });
+            let action = Action::tool(&caller, &server, &tool, arguments.as_object().unwrap());
+            action.decision(&machine.gate.rules()).outcome()
+        });
+        assert_eq!(outcomes, wanted, "{cwd:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_deny_rule_knows_its_tool_by_the_names_that_people_write() {
+    for (mut written, is_meant) in [
+        (json!({ "tool": "files__write" }), true),
+        (json!({ "tool": "mcp__files__*" }), true),
+        (json!({ "tool": "write", "server": "Files" }), true),
+        (json!({ "tool": "other__write" }), false),
+        (json!({ "tool": "files*" }), false),
+    ] {
+        let (denying, allowing) = (Machine::new(), Machine::new());
+        for (machine, effect) in [(&denying, "deny"), (&allowing, "allow")] {
+            written["effect"] = effect.into();
+            machine.add(serde_json::from_value(written.clone()).unwrap()).await;
+        }
+        assert_eq!(outcome(&denying, Mode::FullAccess, &json!({})) == Outcome::Refuse, is_meant, "{written}");
+        assert_eq!(outcome(&allowing, Mode::Auto, &json!({})), Outcome::Ask, "{written}");
+    }
+}
+
+#[test]
+fn a_pattern_of_several_commands_is_no_rule() {
+    for (pattern, operator) in [("cd x && make", "&&"), ("a||b", "||"), ("curl * | sh", "|")] {
+        assert_eq!(PermissionRule::command(Effect::Deny, pattern), Err(RuleError::Operator(operator)));
+        assert!(serde_json::from_value::<PermissionRule>(json!({ "effect": "deny", "command": pattern })).is_err());
+    }
+    assert!(PermissionRule::command(Effect::Deny, "grep 'a|b' *").is_ok());
+}
+
+#[tokio::test]
 async fn a_host_is_matched_as_a_whole() {
     let sure = json!(["https://example.com/a", "https://EXAMPLE.com.:8443"]);
     let doubtful = json!(["example.com/a", "https://example.com\\@other.test", "https://example.com@other.test"]);
@@ -56,7 +108,20 @@ async fn a_host_is_matched_as_a_whole() {
 
 #[tokio::test]
 async fn a_value_of_another_type_meets_no_allow_rule() {
-    assert_reads(Condition::equals("/a", 1).unwrap(), json!([1, [1, 1]]), json!(["1", [1, 2]]), json!([2, true])).await;
+    assert_reads(
+        Condition::equals("/a", 1).unwrap(),
+        json!([1, [1, 1]]),
+        json!(["1", [1, 2], true, "1x", "[1]"]),
+        json!([2, "2", false]),
+    )
+    .await;
+    let doubtful = json!([1, "True", "yes", "false"]);
+    assert_reads(Condition::equals("/a", true).unwrap(), json!([true]), doubtful, json!([false, null])).await;
+    let doubtful = json!([r#" {"b": [true]}"#, { "b": "[true]" }, r#"{"b": "[1]"}"#]);
+    let apart = json!([r#"{"b": [false]}"#, r#"{"c": [true]}"#, "{", true]);
+    assert_reads(Condition::equals("/a/b/0", true).unwrap(), json!([{ "b": [true] }]), doubtful, apart).await;
+    let (doubtful, apart) = (json!([r#"["a.txt", "src/a.rs"]"#]), json!([r#"["a.txt"]"#, "[id].tsx"]));
+    assert_reads(Condition::under("/a", "src").unwrap(), json!([]), doubtful, apart).await;
     let doubtful = json!(["docs/../a.md", "./docs/a.md"]);
     assert_reads(Condition::glob("/a", "docs/*.md").unwrap(), json!(["docs/a.md"]), doubtful, json!(["a.md", 1])).await;
 }

@@ -84,7 +84,8 @@ impl Machine {
 }
 
 pub fn files_server() -> Arc<ServerFacts> {
-    let definition = ServerDefinition::new("files".parse().unwrap(), Launch::new("files"));
+    let definition =
+        ServerDefinition::new("files".parse().unwrap(), Launch::new("files").with_cwd("${workspaceFolder}"));
     Arc::new(ServerFacts::new(ServerId::global(SourceId::built_in(), definition.name().clone()), definition))
 }
 

@@ -180,6 +180,8 @@ pub enum Command {
         #[arg(value_name = "MODE")]
         new: Option<Mode>,
     },
+    /// Withdraw the workspace's approvals of shell lines, and its allow rules on commands
+    RevokeCommands,
     /// Erase a task's switches, approvals, rules and mode
     ForgetTask { id: TaskId },
     /// Let a repository's server run

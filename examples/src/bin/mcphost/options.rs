@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path};
 
-use anyhow::Context;
+use anyhow::anyhow;
 use mcp_client::{
     EmbeddingEndpoint, Event, McpHost, McpHostBuilder,
     config::{Dialect, DialectFile, SourceId, WorkspaceRoot},
@@ -23,7 +23,7 @@ pub fn configure(cli: &Cli, roots: &[WorkspaceRoot], terminal: &Terminal) -> any
     }
     builder = cli.managed.iter().fold(builder, McpHostBuilder::managed_file);
     if let Some(path) = &cli.audit {
-        builder = builder.audit_log(open_log(path).with_context(|| format!("cannot open {}", path.display()))?);
+        builder = builder.audit_log(open_log(path).map_err(|why| anyhow!("cannot open {}: {why}", path.display()))?);
         builder = builder.own_file(path);
     }
     if let Some(url) = &cli.embeddings {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use futures::future::join_all;
 use mcp_client::{
     App, McpHost, Mode, Server, ServerState, Startup,
-    config::{TaskId, WorkspaceRoot},
+    config::{Diagnostic, Severity, TaskId, WorkspaceRoot},
 };
 
 use crate::{
@@ -42,7 +42,7 @@ impl Session {
         if Terminal::is_attended() {
             builder = builder.secret_prompter(questions.clone()).elicitor(terminal.clone());
         }
-        for path in cli.source.iter().filter(|path| !path.exists()) {
+        for path in cli.source.iter().chain(&cli.managed).filter(|path| !path.exists()) {
             terminal.warn(format!("there is no file {}", path.display()));
         }
         let (host, view) = (builder.start().await?, cli.view.clone());
@@ -53,6 +53,11 @@ impl Session {
 
     pub fn app(&self) -> &App {
         &self.cli.app
+    }
+
+    #[cfg(feature = "gateway")]
+    pub fn sources(&self) -> &[std::path::PathBuf] {
+        &self.cli.source
     }
 
     /// A builder with the same files, options and workspaces, which starts its servers unless `--on-demand` is given.
@@ -114,6 +119,12 @@ impl Session {
             join_all(servers.iter().map(Server::ready)).await;
         }
         self.host.settled().await;
+    }
+
+    /// Says why the choices that are shown may not be those that were saved.
+    pub fn warn_of_errors(&self) {
+        let is_general = |it: &&Diagnostic| it.severity() == Severity::Error && it.server().is_none();
+        self.host.diagnostics().iter().filter(is_general).for_each(|error| self.terminal.warn(error));
     }
 
     /// Says what a listing lacks, and why.

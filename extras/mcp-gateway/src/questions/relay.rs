@@ -69,7 +69,7 @@ impl Elicitor for Relay {
             Question::Url { url, .. } => {
                 let mut params = json!({ "mode": "url", "message": message, "url": url });
                 if caller.as_ref().is_some_and(|caller| !caller.is_stateless) {
-                    params["elicitationId"] = json!(request.id()).to_string().into();
+                    params["elicitationId"] = request.id().to_string().into();
                 }
                 ask(caller, |it| it.opens_urls, params).await
             }

@@ -74,9 +74,16 @@ impl Server {
         self.host.parts.reconciler.choose(changes).await
     }
 
-    /// A rule on one of its tools, or on those that match a pattern, for [`add_rule`](crate::Settings::add_rule).
+    /// A rule on one of its tools, by the server's own name for it, or on those that match a pattern. It is for
+    /// [`add_rule`](crate::Settings::add_rule).
+    ///
     /// An allow rule on one tool holds for the tool as the server now describes it, so it starts an idle server.
-    pub async fn rule(&self, effect: Effect, tool: &str, when: Vec<Condition>) -> Result<PermissionRule, Error> {
+    pub async fn rule(
+        &self,
+        effect: Effect,
+        tool: &str,
+        when: impl IntoIterator<Item = Condition>,
+    ) -> Result<PermissionRule, Error> {
         let rule = PermissionRule::tool(effect, &self.id, tool, when);
         let rule = rule.map_err(|why| Error::InvalidArguments(why.to_string()))?;
         if effect != Effect::Allow || tool.contains(['*', '?']) {

@@ -85,7 +85,7 @@ impl Files<'_> {
         if lower.ancestors().any(|folder| PROTECTED.iter().any(|name| folder.ends_with(name))) {
             return true;
         } else if access == Access::Mention {
-            return false;
+            return self.surroundings.source_files.iter().any(|file| file == path);
         }
         // A file `HEAD` makes its folder a repository, and `*` turns a name with a dash into an option.
         let name = path.file_name().unwrap_or_default();
@@ -95,10 +95,12 @@ impl Files<'_> {
             first.is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
                 && self.roots.iter().any(|root| home.starts_with(root))
         });
-        let mut places = self.roots.iter().flat_map(|root| {
+        let in_roots = self.roots.iter().flat_map(|root| {
             let linked = [".git/hooks", ".git/config"].into_iter().chain(PROTECTED);
             linked.filter_map(|name| paths::resolve_from(root, Path::new(name)))
         });
+        let sources = self.surroundings.source_files.iter().flat_map(|file| [Some(file.clone()), paths::resolve(file)]);
+        let mut places = in_roots.chain(sources.flatten());
         let is_touched = |it: PathBuf| {
             paths::may_be_under(path, &it) || (access == Access::Replace && paths::may_be_under(&it, path))
         };

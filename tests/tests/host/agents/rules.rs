@@ -28,17 +28,21 @@ async fn conditions_apply_to_local_and_remote_tools_and_the_decision_names_the_r
     {
         let mut ids = Vec::new();
         for (effect, folder) in [(Effect::Allow, "src"), (Effect::Deny, "src/vendor")] {
-            let rule = server.rule(effect, tool, vec![Condition::under("/text", folder).unwrap()]).await.unwrap();
+            let rule = server.rule(effect, tool, [Condition::under("/text", folder).unwrap()]).await.unwrap();
             ids.push(host.settings().add_rule(rule, RuleScope::User).await.unwrap().id());
         }
-        host.call(name, json!({ "text": "src/a.rs" })).await.unwrap();
+        // A global server may take a relative path from the home folder.
+        let path =
+            |path: &str| json!({ "text": if name == tool { path.into() } else { root(&world).path().join(path) } });
+        host.call(name, path("src/a.rs")).await.unwrap();
         assert_eq!(heard.of("decided").pop().unwrap()["reason"]["detail"][0]["id"], json!(ids[0]));
-        assert!(matches!(refusal(host.call(name, json!({ "text": "src2/a.rs" })).await), Reason::UserRefused(_)));
-        let (free, vendored) = (host.with_mode(Mode::FullAccess), json!({ "text": "src/vendor/a.rs" }));
+        assert!(matches!(refusal(host.call(name, path("src2/a.rs")).await), Reason::UserRefused(_)));
+        let (free, vendored) = (host.with_mode(Mode::FullAccess), path("src/vendor/a.rs"));
         assert_contains(refusal(free.call(name, vendored.clone()).await).to_string(), ids[1].as_str());
+        assert!(host.snapshot()["rules"].as_array().unwrap().iter().any(|rule| rule["id"] == json!(ids[1])));
         host.settings().remove_rule(&ids[1]).await.unwrap();
         host.call(name, vendored).await.unwrap();
-        assert!(matches!(host.settings().remove_rule(&ids[1]).await, Err(Error::InvalidArguments(_))));
+        assert!(matches!(host.settings().remove_rule(&ids[1]).await, Err(Error::UnknownRule(_))));
     }
 }
 

@@ -46,7 +46,14 @@ pub async fn revoke(host: &McpHost, choice: &ToolChoice) -> anyhow::Result<Repor
     Ok(Report::done(format!("Revoked {} of {}", choice.tool.as_deref().unwrap_or("all tools"), server.id())))
 }
 
-pub async fn auto_approve(host: &McpHost, setting: Option<OnOff>) -> anyhow::Result<Report> {
+pub async fn revoke_commands(host: &McpHost) -> anyhow::Result<Report> {
+    host.settings().revoke_commands().await?;
+    Ok(Report::done("Revoked this workspace's approved shell lines, and its allow rules on commands"))
+}
+
+pub async fn auto_approve(session: &Session, setting: Option<OnOff>) -> anyhow::Result<Report> {
+    let host = &session.host;
+    session.warn_of_errors();
     if let Some(setting) = setting {
         host.settings().set_auto_approve(setting == OnOff::On).await?;
     }
@@ -54,11 +61,16 @@ pub async fn auto_approve(host: &McpHost, setting: Option<OnOff>) -> anyhow::Res
     Ok(Report::new(json!({ "auto_approve": on }), format!("Auto-approval is {}", word(on))))
 }
 
-pub async fn mode(host: &McpHost, new: Option<Mode>) -> anyhow::Result<Report> {
+pub async fn mode(session: &Session, new: Option<Mode>) -> anyhow::Result<Report> {
+    let settings = session.host.settings();
+    session.warn_of_errors();
     if let Some(mode) = new {
-        host.settings().set_mode(mode).await?;
+        settings.set_mode(mode).await?;
     }
-    let mode = new.unwrap_or_else(|| host.settings().mode());
+    let (mode, in_force) = (new.unwrap_or_else(|| settings.mode()), settings.mode());
+    if mode != in_force {
+        session.terminal.warn(format!("{in_force} is in force, by --mode, a managed policy or another workspace"));
+    }
     Ok(Report::new(json!({ "mode": mode }), format!("The mode is {mode}")))
 }
 
@@ -73,7 +85,7 @@ pub async fn trust(host: &McpHost, choice: &TrustChoice, trusted: bool) -> anyho
             host.settings().set_workspace_trusted(root, trusted).await?;
         }
         return Ok(Report::done(if trusted {
-            "Trusted this workspace's servers, later additions and edits included"
+            "Trusted all of this workspace's servers, distrusted ones, later additions and edits included"
         } else {
             "None of this workspace's servers is trusted"
         }));

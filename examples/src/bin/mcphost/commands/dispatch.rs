@@ -50,7 +50,7 @@ async fn dispatch(session: &Session, command: &Command) -> anyhow::Result<Report
         Command::Rules { change } => rules::run(session, change.as_ref()).await,
         Command::Add { name, project, fields } => editing::add(session, name, *project, fields).await,
         Command::Edit { server, name, unset, fields } => {
-            editing::edit(host, server, name.as_ref(), unset, fields).await
+            editing::edit(session, server, name.as_ref(), unset, fields).await
         }
         Command::Remove { server, delete_file } => editing::remove(host, server, *delete_file).await,
         Command::Timeout { server, secs } => editing::timeout(host, server, *secs).await,
@@ -59,8 +59,9 @@ async fn dispatch(session: &Session, command: &Command) -> anyhow::Result<Report
         Command::Disable { server, tool } => choices::switch(host, server, tool.as_deref(), false).await,
         Command::Approve(choice) => choices::approve(session, choice).await,
         Command::Revoke(choice) => choices::revoke(host, choice).await,
-        Command::AutoApprove { setting } => choices::auto_approve(host, *setting).await,
-        Command::Mode { new } => choices::mode(host, *new).await,
+        Command::RevokeCommands => choices::revoke_commands(host).await,
+        Command::AutoApprove { setting } => choices::auto_approve(session, *setting).await,
+        Command::Mode { new } => choices::mode(session, *new).await,
         Command::ForgetTask { id } => choices::forget_task(host, id).await,
         Command::Trust(choice) => choices::trust(host, choice, true).await,
         Command::Distrust(choice) => choices::trust(host, choice, false).await,

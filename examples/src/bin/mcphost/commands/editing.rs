@@ -4,8 +4,11 @@ use std::{path::Path, time::Duration};
 
 use anyhow::bail;
 use mcp_client::{
-    McpHost, Scope,
-    config::{HttpProtocol, Launch, Origin, Remote, ServerDefinition, ServerName, SourceId, Template, Transport, form},
+    McpHost, Scope, Server,
+    config::{
+        HttpProtocol, Launch, Literals, Origin, Remote, ServerDefinition, ServerName, SourceId, Template, Transport,
+        form,
+    },
 };
 use serde_json::json;
 
@@ -23,11 +26,21 @@ pub async fn add(session: &Session, name: &ServerName, project: bool, fields: &F
     for doubt in host.diagnostics().iter().filter(|it| it.server() == Some(name.as_str())) {
         session.terminal.warn(doubt);
     }
+    warn_of_plain_credentials(session, &server);
     Ok(Report::done(format!("Added {}", server.id())))
 }
 
+/// Only variables and headers go to the secret store by themselves.
+fn warn_of_plain_credentials(session: &Session, server: &Server) {
+    let found = server.status().map(|status| status.definition().clone().extract_literals(Literals::Credentials));
+    for (name, _) in found.unwrap_or_default() {
+        let remedy = format!("write ${{secret:{name}}} in its place, and run `mcphost secret set`");
+        session.terminal.warn(format!("what looks like a credential is saved in plain text; {remedy}"));
+    }
+}
+
 pub async fn edit(
-    host: &McpHost,
+    session: &Session,
     server: &str,
     name: Option<&ServerName>,
     unset: &[String],
@@ -44,7 +57,8 @@ pub async fn edit(
             old
         }
     };
-    let edited = host.find(server)?.edit(change).await?;
+    let edited = session.host.find(server)?.edit(change).await?;
+    warn_of_plain_credentials(session, &edited);
     mistake.map_or_else(|| Ok(Report::done(format!("Saved {}", edited.id()))), |usage| Err(usage.into()))
 }
 

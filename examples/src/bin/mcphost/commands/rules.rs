@@ -14,7 +14,10 @@ use crate::{
 pub async fn run(session: &Session, change: Option<&Rules>) -> anyhow::Result<Report> {
     let settings = session.host.settings();
     let (verb, saved) = match change {
-        None => return Ok(list(&settings.rules())),
+        None => {
+            session.warn_of_errors();
+            return Ok(list(&settings.rules()));
+        }
         Some(Rules::Add(new)) => ("Saved", add(session, new).await?),
         Some(Rules::Remove { id }) => ("Removed", settings.remove_rule(&id.as_str().into()).await?),
     };

@@ -34,7 +34,9 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 /// The gateway has a host of its own, whose questions go to its clients and not to the terminal.
 pub async fn run(session: &Session, what: &Serve) -> anyhow::Result<Report> {
-    let gateway = Gateway::builder(session.app()).search_only(what.search_only).approval_hint(how_to_approve);
+    let options = same_options(session);
+    let gateway = Gateway::builder(session.app()).search_only(what.search_only);
+    let gateway = gateway.approval_hint(move |request| how_to_approve(&options, request));
     let gateway = gateway.start(session.second_host()?).await?;
     session.adopt(gateway.host());
     let gateway = gateway.with_view(|host| session.same_view_of(host));
@@ -100,7 +102,18 @@ async fn terminated() {
     std::future::pending::<()>().await;
 }
 
-fn how_to_approve(request: &ApprovalRequest<'_>) -> String {
+/// The options that reach this host's servers and choices from any folder.
+fn same_options(session: &Session) -> Vec<String> {
+    let app = Some(session.app().name()).filter(|name| *name != "mcphost").map(|name| ("--app", name.to_owned()));
+    let roots = session.host.workspaces().into_iter().map(|root| ("--workspace", root.to_string()));
+    let sources = session.sources().iter().filter_map(|path| std::path::absolute(path).ok());
+    let sources = sources.map(|path| ("--source", path.display().to_string()));
+    let task = session.task.iter().map(|task| ("--task", task.to_string()));
+    let options = app.into_iter().chain(roots).chain(sources).chain(task);
+    options.flat_map(|(option, value)| [option.to_owned(), value]).collect()
+}
+
+fn how_to_approve(options: &[String], request: &ApprovalRequest<'_>) -> String {
     let words = match (request.reason(), request.subject()) {
         (Reason::AutoApproveOff, _) => vec!["auto-approve", "on"],
         (Reason::ApprovalsUnreadable(_), _) => return "`mcphost check` says more".into(),
@@ -108,5 +121,6 @@ fn how_to_approve(request: &ApprovalRequest<'_>) -> String {
         (_, Subject::Tool { server, tool, .. }) => vec!["approve", server.name().as_str(), tool.as_str()],
         _ => vec!["rules", "add", "allow"],
     };
-    format!("the user can allow it with `mcphost {}`", shlex::try_join(words).unwrap_or_else(|_| "approve".into()))
+    let line = shlex::try_join(options.iter().map(String::as_str).chain(words));
+    format!("the user can allow it with `mcphost {}`", line.unwrap_or_else(|_| "approve".into()))
 }
