@@ -1,5 +1,7 @@
 //! What a program sees of the file system: which mounts it needs, and how they are kept in place.
 
+mod excludes;
+mod git;
 mod grants;
 mod placeholder;
 mod plan;

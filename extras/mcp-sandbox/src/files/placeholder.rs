@@ -47,6 +47,10 @@ impl Filling {
 }
 
 impl Placeholders {
+    pub fn holds(&self, path: &Path) -> bool {
+        self.0.iter().any(|(held, _)| held == path)
+    }
+
     /// Sees to it that the real path `path` exists, if there is a filling, and that no other sandbox removes it.
     pub fn hold(&mut self, path: &Path, filling: Option<Filling>) -> io::Result<()> {
         for _ in 0..TRIES {

@@ -11,7 +11,7 @@ use std::{
 use mcp_client::connection::{Confinement, LaunchCommand};
 
 use super::{
-    grants,
+    excludes, grants,
     placeholder::{Filling, Placeholders},
     protected::Protected,
     trace::Trace,
@@ -36,6 +36,8 @@ pub(crate) enum Access {
 pub(crate) struct Plan {
     /// A folder comes before what is in it.
     pub mounts: BTreeMap<PathBuf, Access>,
+    /// Files that the sandbox sees with this content, and cannot write.
+    pub replaced: BTreeMap<PathBuf, Vec<u8>>,
     pub cache: Option<PathBuf>,
     /// The paths that must stay covered, or be covered once they appear.
     pub(super) covered: BTreeMap<PathBuf, Access>,
@@ -51,6 +53,7 @@ impl Plan {
         let workspaces: Vec<_> = confinement.workspaces.iter().map(|root| Trace::of(root).real).collect();
         let mut plan = Self {
             mounts: PRIVATE.map(|path| (path.into(), Access::Private)).into(),
+            replaced: BTreeMap::new(),
             cache: confinement.cache.as_deref().map(|cache| Trace::of(cache).real),
             covered: BTreeMap::new(),
             forbidden: BTreeSet::new(),
@@ -97,7 +100,14 @@ impl Plan {
         plan.forbidden = files.filter(|file| plan.access(file) == Access::Write).collect();
         plan.freeze(confinement)?;
         plan.mounts.extend(plan.cache.clone().map(|cache| (cache, Access::Write)));
-        if plan.mounts.len() > MOST_MOUNTS { Err(Error::TooManyMounts(MOST_MOUNTS)) } else { Ok(plan) }
+        if plan.mounts.len() > MOST_MOUNTS {
+            return Err(Error::TooManyMounts(MOST_MOUNTS));
+        }
+        let is_odd = |path: &Path, access| access == Access::Hidden || plan.placeholders.holds(path);
+        let is_writable = |path: &Path| path.parent().is_some_and(|folder| plan.access(folder) == Access::Write);
+        let odd = plan.covered.iter().filter(|(path, access)| is_odd(path, **access) && is_writable(path));
+        plan.replaced = excludes::with_paths(&plan, odd.map(|(path, _)| path));
+        Ok(plan)
     }
 
     pub fn access(&self, path: &Path) -> Access {
@@ -193,9 +203,8 @@ fn unwritable(confinement: &Confinement, writable: &[PathBuf], workspaces: &[Pat
             protected.add_projects_around(path);
         }
         let denied = confinement.layers.iter().flat_map(mcp_client::config::SandboxSettings::deny_write);
-        protected
-            .paths
-            .extend(confinement.denied(denied).into_iter().map(|it| (it.clone(), Some(Filling::guess(&it)))));
+        let named = confinement.denied(denied).into_iter().chain(confinement.source_files.iter().cloned());
+        protected.paths.extend(named.map(|it| (it.clone(), Some(Filling::guess(&it)))));
     }
     let mut covers: Covers = protected.paths.iter().map(|(path, filling)| (Trace::of(path), *filling)).collect();
     covers.retain(|(trace, filling)| trace.exists || filling.is_some());

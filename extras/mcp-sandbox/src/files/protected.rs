@@ -1,14 +1,13 @@
 //! What no grant makes writable, since a program outside the sandbox would run it or believe it.
 
 use std::{
-    fs::File,
-    io::Read,
+    collections::HashSet,
     path::{Path, PathBuf},
 };
 
 use walkdir::WalkDir;
 
-use super::placeholder::Filling;
+use super::{git::GitFolder, placeholder::Filling};
 
 const START_UP_FILES: &str = ".profile .bashrc .bash_aliases .bash_logout .zshenv .zprofile .zshrc .zlogin .zlogout \
     .kshrc .cshrc .login .pam_environment .xprofile .gitconfig";
@@ -25,7 +24,6 @@ const IN_ANY_PROJECT: &str = ".envrc .mcp.json .vscode/mcp.json .cursor/mcp.json
 
 /// How far below a granted folder other repositories are looked for.
 const DEPTH: usize = 3;
-const POINTER_BYTES: u64 = 4096;
 
 #[derive(Default)]
 pub(super) struct Protected {
@@ -34,6 +32,8 @@ pub(super) struct Protected {
     /// With a `commondir` in it, git would take such a folder's config and hooks from elsewhere. No file can stand
     /// in for that one without changing what git does.
     pub git_folders: Vec<PathBuf>,
+    /// The real paths of those that are done, since links can make a circle of them.
+    worktrees: HashSet<PathBuf>,
 }
 
 impl Protected {
@@ -72,28 +72,31 @@ impl Protected {
 
     /// Returns whether the folder is one.
     fn add_repository(&mut self, folder: &Path) -> bool {
-        let mut git = folder.join(".git");
-        if git.is_file() {
-            // A submodule or a linked worktree.
-            self.paths.push((git.clone(), None));
-            let Some(target) = pointer(&git, "gitdir:") else { return true };
-            git = folder.join(target);
-        } else if !git.exists() || git.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-            return false;
-        }
-        self.paths.push((git.join("config.worktree"), None));
-        if git.join("commondir").is_file() {
-            self.paths.push((git.join("commondir"), None));
-            git = git.join(pointer(&git.join("commondir"), "").unwrap_or_default());
-        }
-        self.paths.push((git.join("hooks"), Some(Filling::Folder)));
-        self.paths.push((git.join("config"), Some(Filling::File(""))));
-        self.git_folders.push(git);
+        // In a submodule or a linked worktree.
+        let pointer = Some(folder.join(".git")).filter(|git| git.is_file());
+        self.paths.extend(pointer.clone().map(|file| (file, None)));
+        let Some(git) = GitFolder::of(folder) else { return pointer.is_some() };
+        self.add_worktree(&git);
+        self.add_git_folder(git.common());
         true
     }
-}
 
-fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let text = std::io::read_to_string(File::open(file).ok()?.take(POINTER_BYTES)).ok()?;
-    Some(text.strip_prefix(prefix)?.trim().into())
+    /// With the linked worktrees and the submodules that it holds the files of, wherever those are checked out.
+    fn add_git_folder(&mut self, git: GitFolder) {
+        self.paths.push((git.0.join("hooks"), Some(Filling::Folder)));
+        self.paths.push((git.0.join("config"), Some(Filling::File(""))));
+        self.add_worktree(&git);
+        git.worktrees().for_each(|linked| self.add_worktree(&linked));
+        self.git_folders.push(git.0);
+    }
+
+    fn add_worktree(&mut self, git: &GitFolder) {
+        if !self.worktrees.insert(git.0.canonicalize().unwrap_or_else(|_| git.0.clone())) {
+            return;
+        }
+        self.paths.push((git.0.join("config.worktree"), Some(Filling::File(""))));
+        let pointers = [git.0.join("commondir"), git.0.join("gitdir")].into_iter().chain(git.pointers());
+        self.paths.extend(pointers.filter(|file| file.is_file()).map(|file| (file, None)));
+        git.submodules().into_iter().for_each(|submodule| self.add_git_folder(submodule));
+    }
 }

@@ -81,6 +81,10 @@ impl Arguments {
                 }
             }
         }
+        for (path, content) in &plan.replaced {
+            self.add_descriptor("--ro-bind-data", in_memory(content)?);
+            self.words.push(path.into());
+        }
         for folder in hidden_folders {
             self.add("--remount-ro", folder);
         }

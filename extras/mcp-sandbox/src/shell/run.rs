@@ -27,6 +27,7 @@ pub struct Shell {
     pub(super) settings: SandboxSettings,
     pub(super) timeout: Duration,
     pub(super) is_unasked: bool,
+    pub(super) is_structured: bool,
     output_bytes: usize,
 }
 
@@ -36,6 +37,7 @@ impl Default for Shell {
             settings: SandboxSettings::default().with_allow_write(SandboxPath::workspace()),
             timeout: Duration::from_mins(2),
             is_unasked: false,
+            is_structured: false,
             output_bytes: 256 * 1024,
         }
     }
@@ -64,6 +66,13 @@ impl Shell {
     /// gives. By default it does not.
     pub fn with_unasked_lines(mut self, on: bool) -> Self {
         self.is_unasked = on;
+        self
+    }
+
+    /// Sets whether the [tool](Self::tool)'s result also has a [`ShellOutput`] as its structured content, for a program
+    /// to read. By default it does not, since a model would read the output twice.
+    pub fn with_structured_content(mut self, on: bool) -> Self {
+        self.is_structured = on;
         self
     }
 

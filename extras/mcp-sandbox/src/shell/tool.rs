@@ -32,7 +32,7 @@ impl Shell {
     pub const NAME: &str = "bash";
 
     /// A local tool whose calls are judged as shell lines. A call can ask for more paths and domains, and in Auto mode
-    /// that is always a question. Its structured result is a [`ShellOutput`].
+    /// that is always a question.
     pub fn tool(&self) -> LocalTool {
         let list =
             |about| json!({ "type": "array", "items": { "type": "string" }, "maxItems": 16, "description": about });
@@ -50,7 +50,7 @@ impl Shell {
             let shell = this
                 .clone()
                 .with_sandbox(arguments.allow_domains.into_iter().fold(settings, SandboxSettings::with_allowed_domain));
-            async move { Ok(result(&shell.run_approved(call.host(), &arguments.command).await?, shell.timeout)) }
+            async move { Ok(result(&shell.run_approved(call.host(), &arguments.command).await?, &shell)) }
         });
         tool.shell_line("command").with_timeout(timeout).with_reach(move |arguments| {
             let wishes = [("allow_write", "to write"), ("allow_domains", "to reach")].into_iter();
@@ -66,11 +66,11 @@ impl Shell {
     }
 }
 
-fn result(output: &ShellOutput, timeout: Duration) -> ToolOutput {
+fn result(output: &ShellOutput, shell: &Shell) -> ToolOutput {
     let end = match output.status {
         Some(0) => String::new(),
         Some(status) => format!("exit status {status}"),
-        None => format!("the line was ended, since it took longer than {timeout:?}"),
+        None => format!("the line was ended, since it took longer than {:?}", shell.timeout),
     };
     let is_in_the_way = output.stderr.contains("Read-only file system") || !output.notes.is_empty();
     let hint = if is_in_the_way && output.status != Some(0) {
@@ -81,7 +81,7 @@ fn result(output: &ShellOutput, timeout: Duration) -> ToolOutput {
     let notes = output.notes.join("\n");
     let parts = [output.stdout.as_str(), &output.stderr, &notes, &end, hint].map(str::trim_end).into_iter();
     let mut result = ToolOutput::success(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"));
-    result.set_structured_content(Some(json!(output)));
+    result.set_structured_content(shell.is_structured.then(|| json!(output)));
     result.set_error(output.status != Some(0));
     result
 }

@@ -1,4 +1,9 @@
-use mcp_client::json;
+use mcp_client::{
+    McpHostBuilder,
+    config::{Dialect, DialectFile},
+    json,
+};
+use mcp_sandbox::Shell;
 
 use super::world::{WORKSPACE, World, assert_refused, probe, sh, until, writing};
 
@@ -164,6 +169,81 @@ async fn a_worktrees_pointers_and_its_repository_are_protected() {
         format!("git init -q ../.main; cd ../.main; {GIT} commit -qm one --allow-empty; git worktree add -q ../work");
     let lines = ["echo > .git", "echo > ../.main/.git/worktrees/work/commondir", "touch ../.main/.git/hooks/a"];
     assert_refused(&setup, &writing(&[".."]), &lines).await;
+}
+
+#[tokio::test]
+async fn so_are_those_of_every_worktree_and_submodule_that_a_repository_holds() {
+    let add = format!("{GIT} -c protocol.file.allow=always submodule -q");
+    let setup = format!(
+        "for it in ../inner ../outer .; do git init -q $it; {GIT} -C $it commit -qm one --allow-empty; done
+        (cd ../outer; {add} add ../inner a/b; {GIT} commit -qm two)
+        {add} add ../outer .github/shared; {add} update --init --recursive; git worktree add -q .trees/other"
+    );
+    let lines = [
+        "echo ../../../planted > .git/worktrees/other/commondir",
+        "echo > .git/worktrees/other/gitdir",
+        "echo > .git/worktrees/other/config.worktree",
+        "echo > .git/config.worktree",
+        "echo > .trees/other/.git",
+        "git -C .github/shared config core.fsmonitor x",
+        "git -C .github/shared/a/b config core.fsmonitor x",
+        "touch .git/modules/.github/shared/hooks/post-checkout",
+        "mv .git/modules/.github .git/modules/moved",
+        "echo > .github/shared/.git",
+        "echo > .github/shared/a/b/.git",
+    ];
+    assert_refused(&setup, &writing(&[WORKSPACE]), &lines).await;
+
+    let world = World::new(&setup);
+    let host = world.host(&writing(&[WORKSPACE])).await;
+    let work = format!(
+        "for it in .github/shared/a/b .trees/other; do {GIT} -C $it commit -qm new --allow-empty || exit; done"
+    );
+    assert_eq!(sh(&host, &work).await.err(), None);
+    host.shutdown().await;
+    assert_eq!(world.outside("find .git -name config.worktree"), "");
+}
+
+#[tokio::test]
+async fn a_linked_worktree_commits_once_its_repository_is_granted() {
+    let setup =
+        format!("git init -q ../main; cd ../main; {GIT} commit -qm one --allow-empty; git worktree add -q ../work");
+    let (world, commit) = (World::new(&setup), format!("{GIT} commit -qm two --allow-empty"));
+    for (granted, may_commit) in [(&[WORKSPACE][..], false), (&[WORKSPACE, "../main/.git"], true)] {
+        let host = world.host(&writing(granted)).await;
+        assert_eq!(sh(&host, &commit).await.is_ok(), may_commit);
+        assert!(sh(&host, "touch ../main/.git/hooks/a").await.is_err());
+        host.shutdown().await;
+    }
+}
+
+#[tokio::test]
+async fn git_passes_over_stand_ins_and_hidden_files() {
+    let world = World::new(&format!(
+        "git init -q; {GIT} commit -qm one --allow-empty; printf own > .git/info/exclude; touch own; echo k > 'a [key]'"
+    ));
+    let hidden = json!({ "filesystem": { "allowWrite": [WORKSPACE], "denyRead": [".env", "a [key]"] } });
+    let host = world.host(&hidden).await;
+    let work =
+        format!("touch a && {GIT} stash -qu && git stash pop >/dev/null && git add -A && touch b && git clean -qfd");
+    assert_eq!(sh(&host, &format!("{work} && git status --short")).await, Ok("A  a\n".into()));
+    host.shutdown().await;
+    assert_eq!(world.outside("cat .git/info/exclude; ls -A | xargs"), "own.git a a [key] own\n");
+
+    world.outside("echo secret > ~/.netrc; ln -sf ~/.netrc .git/info/exclude");
+    let host = world.host(&hidden).await;
+    assert!(sh(&host, "grep secret .git/info/exclude").await.is_err());
+    host.shutdown().await;
+}
+
+#[tokio::test]
+async fn a_file_that_the_host_takes_servers_from_cannot_be_written() {
+    let world = World::new("mkdir team; echo {} > team/mcp.json");
+    let files = ["team/mcp.json", "later.json"].map(|it| DialectFile::new(world.workspace.join(it), Dialect::Cursor));
+    let host = files.into_iter().fold(world.builder(&json!({})), McpHostBuilder::dialect_file).start().await.unwrap();
+    for (line, status) in [("cp team/mcp.json team/copy", 0), (": > team/mcp.json", 1), (": > later.json", 1)] {
+        assert_eq!(Shell::default().run_approved(&host, line).await.unwrap().status, Some(status), "{line}");
+    }
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use mcp_client::{
     Answer, Error, Mode, json,
+    model::ResultBudget,
     policy::{Effect, PermissionRule, Reason, RuleScope},
     testing::ScriptedUser,
 };
@@ -48,7 +49,8 @@ async fn confined_lines_run_unasked_only_as_an_option_and_more_is_always_a_quest
     assert!(!run("touch asked").await.unwrap().is_error());
 
     host.add_tool(Shell::default().with_unasked_lines(true).tool()).unwrap();
-    assert!(!run("touch unasked").await.unwrap().is_error());
+    let output = run("touch unasked && echo once").await.unwrap();
+    assert_eq!((output.is_error(), &*ResultBudget::new(1000).fit(output).text()), (false, "once"));
     assert!(run("touch ~/new").await.unwrap().text().contains("use allow_write"));
     assert_eq!(user.questions().len(), 1);
 

@@ -35,6 +35,7 @@ pub struct Run {
 
 pub async fn run(session: &Session, what: &Run) -> anyhow::Result<Report> {
     let shell = Shell::default().with_unasked_lines(what.unasked).with_timeout(Duration::from_secs(what.timeout));
+    let shell = shell.with_structured_content(true);
     let arguments =
         json!({ "command": what.line, "allow_write": what.allow_write, "allow_domains": what.allow_domain });
     session.questions.say_yes(what.yes);
