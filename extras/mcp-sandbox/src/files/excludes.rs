@@ -1,4 +1,4 @@
-//! Keeps a confined git away from stand-ins and hidden files, which it could neither add nor remove.
+//! Git's list of a repository's own files to ignore.
 
 use std::{
     collections::BTreeMap,
@@ -10,19 +10,17 @@ use std::{
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
-use super::{Access, Plan, git::GitFolder, trace::Trace};
+use super::{git::GitFolder, trace::Trace};
 
 const MOST_BYTES: u64 = 1 << 20;
 
-/// Repositories' `info/exclude` files as the sandbox is to see them: with these real paths added.
-pub(super) fn with_paths<'a>(plan: &Plan, paths: impl Iterator<Item = &'a PathBuf>) -> BTreeMap<PathBuf, Vec<u8>> {
+/// Each repository's `info/exclude`, and what to add to it so that git ignores these real paths.
+pub(super) fn lines_for<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut added = BTreeMap::<_, Vec<u8>>::new();
     for (file, line) in paths.filter_map(|path| entry(path)) {
         added.entry(file).or_default().extend(line);
     }
-    let is_visible = |file: &Path| matches!(plan.access(file), Access::Read | Access::Write);
-    let whole = |(file, lines): (PathBuf, Vec<u8>)| Some((file.clone(), [read(&file)?, lines].concat()));
-    added.into_iter().filter(|(file, _)| is_visible(file)).filter_map(whole).collect()
+    added
 }
 
 /// The file of the repository that holds `path`, and a line that matches just that.
@@ -38,7 +36,7 @@ fn entry(path: &Path) -> Option<(PathBuf, Vec<u8>)> {
 }
 
 /// Through no link, since a confined program could have made one to what is hidden.
-fn read(path: &Path) -> Option<Vec<u8>> {
+pub(super) fn read(path: &Path) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?);
     file.metadata().ok().filter(|it| it.is_file() && it.len() <= MOST_BYTES)?;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 const POINTER_BYTES: u64 = 4096;
 
@@ -43,18 +43,23 @@ impl GitFolder {
         entries.map(|entry| entry.path()).filter(|path| path.join("commondir").is_file()).map(Self)
     }
 
-    /// Likewise, and without their own submodules. A submodule's name may have several parts.
+    /// Likewise, and without their own submodules. A submodule's name may have several parts, and a sandbox may have put
+    /// a `config` in a folder on the way, so the search goes on below each.
     pub fn submodules(&self) -> Vec<Self> {
-        let (mut walk, mut found) =
-            (WalkDir::new(self.0.join("modules")).follow_root_links(false).into_iter(), Vec::new());
-        while let Some(entry) = walk.next() {
-            let Some(folder) = entry.ok().filter(|it| it.depth() > 0 && it.file_type().is_dir()) else { continue };
-            if folder.path().join("config").is_file() {
-                found.push(Self(folder.into_path()));
-                walk.skip_current_dir();
-            }
-        }
-        found
+        let is_git_folder = |folder: &Path| folder.join("config").is_file();
+        let is_inner = |entry: &DirEntry| {
+            ["objects", "refs", "logs", "lfs", "modules"].iter().any(|name| entry.file_name() == *name)
+                && entry.path().parent().is_some_and(is_git_folder)
+                && !is_git_folder(entry.path())
+        };
+        let walk = WalkDir::new(self.0.join("modules")).follow_root_links(false).min_depth(1).into_iter();
+        let folders = walk.filter_entry(|entry| entry.file_type().is_dir() && !is_inner(entry)).flatten();
+        folders.map(DirEntry::into_path).filter(|folder| is_git_folder(folder)).map(Self).collect()
+    }
+
+    /// Whether git reads a `config.worktree` here.
+    pub fn has_worktree_config(&self) -> bool {
+        start_of(&self.0.join("config")).is_some_and(|config| config.to_ascii_lowercase().contains("worktreeconfig"))
     }
 }
 

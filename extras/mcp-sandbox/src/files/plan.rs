@@ -43,6 +43,8 @@ pub(crate) struct Plan {
     pub(super) covered: BTreeMap<PathBuf, Access>,
     /// Files that must not appear.
     pub(super) forbidden: BTreeSet<PathBuf>,
+    /// What may go, with all that is covered in it, and not end the sandbox.
+    pub(super) removable: Vec<PathBuf>,
     /// Writable folders that hold a link to something protected. A link cannot be mounted on.
     frozen: BTreeSet<PathBuf>,
     placeholders: Placeholders,
@@ -57,6 +59,7 @@ impl Plan {
             cache: confinement.cache.as_deref().map(|cache| Trace::of(cache).real),
             covered: BTreeMap::new(),
             forbidden: BTreeSet::new(),
+            removable: Vec::new(),
             frozen: BTreeSet::new(),
             placeholders: Placeholders::default(),
         };
@@ -76,7 +79,7 @@ impl Plan {
             plan.mounts.insert(TEMPORARY.into(), Access::Read);
         }
         writable.retain(|_| !confinement.is_read_only);
-        let (unwritable, git_folders) = unwritable(confinement, &writable, &workspaces);
+        let (unwritable, protected) = unwritable(confinement, &writable, &workspaces);
         writable.retain(|path| unwritable.iter().all(|(it, _)| !path.starts_with(&it.real)));
         for path in &writable {
             grants::create(path).map_err(Error::at(path))?;
@@ -96,18 +99,34 @@ impl Plan {
         for (trace, filling) in &unwritable {
             plan.cover(trace, *filling, Access::Read)?;
         }
-        let files = git_folders.iter().map(|git| Trace::of(git).real.join("commondir"));
+        plan.removable = protected.removable.iter().map(|path| Trace::of(path).real).collect();
+        let files = protected.git_folders.iter().map(|git| Trace::of(git).real.join("commondir"));
         plan.forbidden = files.filter(|file| plan.access(file) == Access::Write).collect();
         plan.freeze(confinement)?;
         plan.mounts.extend(plan.cache.clone().map(|cache| (cache, Access::Write)));
         if plan.mounts.len() > MOST_MOUNTS {
             return Err(Error::TooManyMounts(MOST_MOUNTS));
         }
-        let is_odd = |path: &Path, access| access == Access::Hidden || plan.placeholders.holds(path);
-        let is_writable = |path: &Path| path.parent().is_some_and(|folder| plan.access(folder) == Access::Write);
-        let odd = plan.covered.iter().filter(|(path, access)| is_odd(path, **access) && is_writable(path));
-        plan.replaced = excludes::with_paths(&plan, odd.map(|(path, _)| path));
+        plan.exclude_from_git();
         Ok(plan)
+    }
+
+    /// A confined git could neither add nor remove stand-ins and hidden files.
+    fn exclude_from_git(&mut self) {
+        let is_odd = |path: &Path, access| access == Access::Hidden || self.placeholders.holds(path);
+        let is_writable = |path: &Path| path.parent().is_some_and(|folder| self.access(folder) == Access::Write);
+        let odd = self.covered.iter().filter(|(path, access)| is_odd(path, **access) && is_writable(path));
+        for (file, lines) in excludes::lines_for(odd.map(|(path, _)| path)) {
+            let access = self.access(&file);
+            let filling = (access == Access::Write).then_some(Filling::File(""));
+            if Trace::of(&file).real == file
+                && matches!(access, Access::Read | Access::Write)
+                && self.placeholders.hold(&file, filling).is_ok()
+                && let Some(own) = excludes::read(&file)
+            {
+                self.replaced.insert(file, [own, lines].concat());
+            }
+        }
     }
 
     pub fn access(&self, path: &Path) -> Access {
@@ -189,8 +208,8 @@ fn unreadable(confinement: &Confinement) -> (Covers, Covers) {
     (always.collect(), denied.iter().map(named).collect())
 }
 
-/// Also gives the folders of git among them.
-fn unwritable(confinement: &Confinement, writable: &[PathBuf], workspaces: &[PathBuf]) -> (Covers, Vec<PathBuf>) {
+/// Also gives what else was found out about them.
+fn unwritable(confinement: &Confinement, writable: &[PathBuf], workspaces: &[PathBuf]) -> (Covers, Protected) {
     let mut protected = Protected::default();
     if !writable.is_empty() {
         confinement.home.iter().chain(&std::env::home_dir()).for_each(|home| protected.add_home(home));
@@ -209,7 +228,7 @@ fn unwritable(confinement: &Confinement, writable: &[PathBuf], workspaces: &[Pat
     let mut covers: Covers = protected.paths.iter().map(|(path, filling)| (Trace::of(path), *filling)).collect();
     covers.retain(|(trace, filling)| trace.exists || filling.is_some());
     covers.sort_by(|(a, _), (b, _)| a.real.cmp(&b.real));
-    (covers, protected.git_folders)
+    (covers, protected)
 }
 
 /// The paths that a command names: its program, its folder, and any in its arguments and variables.

@@ -32,6 +32,8 @@ pub(super) struct Protected {
     /// With a `commondir` in it, git would take such a folder's config and hooks from elsewhere. No file can stand
     /// in for that one without changing what git does.
     pub git_folders: Vec<PathBuf>,
+    /// What goes with a linked worktree, which the user may remove at any time.
+    pub removable: Vec<PathBuf>,
     /// The real paths of those that are done, since links can make a circle of them.
     worktrees: HashSet<PathBuf>,
 }
@@ -86,7 +88,10 @@ impl Protected {
         self.paths.push((git.0.join("hooks"), Some(Filling::Folder)));
         self.paths.push((git.0.join("config"), Some(Filling::File(""))));
         self.add_worktree(&git);
-        git.worktrees().for_each(|linked| self.add_worktree(&linked));
+        for linked in git.worktrees() {
+            self.add_worktree(&linked);
+            self.removable.extend(linked.pointers().chain([linked.0]));
+        }
         self.git_folders.push(git.0);
     }
 
@@ -94,7 +99,9 @@ impl Protected {
         if !self.worktrees.insert(git.0.canonicalize().unwrap_or_else(|_| git.0.clone())) {
             return;
         }
-        self.paths.push((git.0.join("config.worktree"), Some(Filling::File(""))));
+        // Each stand-in slows the start, and a repository may have hundreds of submodules.
+        let needs_stand_in = git.has_worktree_config() || !git.0.iter().any(|name| name == "modules");
+        self.paths.push((git.0.join("config.worktree"), needs_stand_in.then_some(Filling::File(""))));
         let pointers = [git.0.join("commondir"), git.0.join("gitdir")].into_iter().chain(git.pointers());
         self.paths.extend(pointers.filter(|file| file.is_file()).map(|file| (file, None)));
         git.submodules().into_iter().for_each(|submodule| self.add_git_folder(submodule));

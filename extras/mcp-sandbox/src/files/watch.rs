@@ -77,7 +77,8 @@ impl<'a> Watch<'a> {
             if is_mendable {
                 path.exists().then(|| Change::Bare(path.clone(), *access))
             } else {
-                Some(Change::Lost(path.clone()))
+                let is_removed = !trace.exists && self.plan.removable.iter().any(|it| path.starts_with(it));
+                (!is_removed).then(|| Change::Lost(path.clone()))
             }
         });
         let forbidden = self.plan.forbidden.iter().filter(|path| is_touched(path));

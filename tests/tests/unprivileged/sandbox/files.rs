@@ -200,8 +200,16 @@ async fn so_are_those_of_every_worktree_and_submodule_that_a_repository_holds() 
         "for it in .github/shared/a/b .trees/other; do {GIT} -C $it commit -qm new --allow-empty || exit; done"
     );
     assert_eq!(sh(&host, &work).await.err(), None);
+    sh(&host, "touch /tmp/same-sandbox .git/modules/.github/config").await.unwrap();
+    world.outside("git worktree remove .trees/other; git config a.b c");
+    until(async || sh(&host, "test -w .git/config").await.is_err()).await;
+    assert_eq!(sh(&host, "test -e /tmp/same-sandbox").await.err(), None);
     host.shutdown().await;
     assert_eq!(world.outside("find .git -name config.worktree"), "");
+
+    let behind_a_false_config = world.host(&writing(&[WORKSPACE])).await;
+    assert!(sh(&behind_a_false_config, lines[7]).await.is_err());
+    behind_a_false_config.shutdown().await;
 }
 
 #[tokio::test]
@@ -230,7 +238,12 @@ async fn git_passes_over_stand_ins_and_hidden_files() {
     host.shutdown().await;
     assert_eq!(world.outside("cat .git/info/exclude; ls -A | xargs"), "own.git a a [key] own\n");
 
-    world.outside("echo secret > ~/.netrc; ln -sf ~/.netrc .git/info/exclude");
+    world.outside("rm -r .git/info");
+    let host = world.host(&hidden).await;
+    assert_eq!(sh(&host, "git clean -qfd").await.err(), None);
+    host.shutdown().await;
+
+    world.outside("mkdir .git/info; echo secret > ~/.netrc; ln -s ~/.netrc .git/info/exclude");
     let host = world.host(&hidden).await;
     assert!(sh(&host, "grep secret .git/info/exclude").await.is_err());
     host.shutdown().await;
