@@ -102,8 +102,19 @@ pub(super) fn check_pattern(pattern: &str) -> Result<(), RuleError> {
 
 /// Only for new rules, so that no stored one stops its file from opening.
 fn check_one_command(pattern: &str) -> Result<(), RuleError> {
-    let unquoted = || pattern.split(['\'', '"']).step_by(2);
-    let operator = ["&&", "||", "|"].into_iter().find(|it| unquoted().any(|text| text.contains(it)));
+    let blank_quoted = |quote: &mut Option<char>, letter: char| {
+        match *quote {
+            Some(open) => *quote = (letter != open).then_some(open),
+            None => *quote = matches!(letter, '\'' | '"').then_some(letter),
+        }
+        Some(if quote.is_some() { '_' } else { letter })
+    };
+    let bare: String = pattern.chars().scan(None, blank_quoted).collect();
+    // Within a word one may be an argument's text, and at the end `;` may close `find -exec`.
+    let operator = bare.split_whitespace().rev().skip(1).find_map(|word| match word {
+        _ if word.ends_with(';') && !word.ends_with("\\;") => Some(";"),
+        _ => ["&&", "||", "|", "&"].into_iter().find(|operator| word == *operator),
+    });
     operator.map_or(Ok(()), |operator| Err(RuleError::Operator(operator)))
 }
 
@@ -223,10 +234,11 @@ impl PermissionRule {
             (None, Some(name)) if is_wide => wildcard::matches(&name.to_lowercase(), &server_name.to_lowercase()),
             (None, name) => name.as_ref().is_none_or(|name| wildcard::matches(name, server_name)),
         };
-        // People also write the name that a model sees, here or in Claude Code.
+        // People also write `SERVER__TOOL`, which Claude Code prefixes with `mcp__`.
         let is_full_name = |pattern: &str| {
             let pattern = pattern.strip_prefix("mcp__").unwrap_or(pattern);
-            pattern.contains("__") && wildcard::matches(pattern, &format!("{server_name}__{}", tool.name()))
+            pattern.contains("__")
+                && wildcard::matches(&pattern.to_lowercase(), &format!("{server_name}__{}", tool.name()).to_lowercase())
         };
         let is_tool = |pattern| wildcard::matches(pattern, tool.name().as_str()) || (is_wide && is_full_name(pattern));
         let is_unchanged = || *server_pin == server.pin() && tool_pin.is_none_or(|pin| pin == tool.fingerprint());

@@ -74,7 +74,7 @@ async fn a_relative_path_is_judged_wherever_its_server_may_take_it_from() {
 async fn a_deny_rule_knows_its_tool_by_the_names_that_people_write() {
     for (mut written, is_meant) in [
         (json!({ "tool": "files__write" }), true),
-        (json!({ "tool": "mcp__files__*" }), true),
+        (json!({ "tool": "mcp__Files__*" }), true),
         (json!({ "tool": "write", "server": "Files" }), true),
         (json!({ "tool": "other__write" }), false),
         (json!({ "tool": "files*" }), false),
@@ -91,11 +91,15 @@ async fn a_deny_rule_knows_its_tool_by_the_names_that_people_write() {
 
 #[test]
 fn a_pattern_of_several_commands_is_no_rule() {
-    for (pattern, operator) in [("cd x && make", "&&"), ("a||b", "||"), ("curl * | sh", "|")] {
+    for (pattern, operator) in
+        [("cd x && make", "&&"), ("a || b", "||"), ("cd x; make", ";"), ("a & b", "&"), (r#"echo "it's" | sh"#, "|")]
+    {
         assert_eq!(PermissionRule::command(Effect::Deny, pattern), Err(RuleError::Operator(operator)));
         assert!(serde_json::from_value::<PermissionRule>(json!({ "effect": "deny", "command": pattern })).is_err());
     }
-    assert!(PermissionRule::command(Effect::Deny, "grep 'a|b' *").is_ok());
+    for pattern in ["echo 'a | b' *", r"grep a\|b *", "find * -exec rm {} ;", r"find * -exec rm {} \; *"] {
+        assert!(PermissionRule::command(Effect::Deny, pattern).is_ok(), "{pattern}");
+    }
 }
 
 #[tokio::test]
