@@ -30,6 +30,15 @@ pub enum Error {
     /// A row is not what this crate writes.
     #[error("the stored {0} is damaged; restore it from a backup, or delete it")]
     Damaged(String),
+    /// A tenant's change would take a row past its limit. Nothing was saved.
+    #[error("{what} would be larger than the limit of {} KiB; save less", limit >> 10)]
+    #[non_exhaustive]
+    TooLarge {
+        /// What the row holds.
+        what: &'static str,
+        /// In bytes.
+        limit: usize,
+    },
     /// A secret was encrypted with a key that the service has not given.
     #[error("the secret {0} is encrypted with another key; give that one to `DatabaseBuilder::other_key`")]
     UnknownKey(String),

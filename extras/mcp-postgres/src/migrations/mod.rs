@@ -12,7 +12,9 @@ pub(crate) async fn migrate(pool: &Pool) -> Result<(), Error> {
     pool.change(lock_number(&["migrations"]), |change| {
         Box::pin(async move {
             let transaction = &change.0;
-            if transaction.query_one("select to_regclass('mcp_migrations') is null", &[]).await?.try_get(0)? {
+            // A schema further along the search path may have another deployment's tables.
+            let is_new = "select to_regclass(quote_ident(current_schema()) || '.mcp_migrations') is null";
+            if transaction.query_one(is_new, &[]).await?.try_get(0)? {
                 transaction.batch_execute("create table mcp_migrations (version integer primary key)").await?;
             }
             let found = transaction.query_one("select coalesce(max(version), 0) from mcp_migrations", &[]).await?;

@@ -12,6 +12,7 @@ use crate::{
     tenant::Table,
 };
 
+const MOST_BYTES: usize = 16 << 20;
 const SELECT: &str = "select choices from mcp_choices where tenant = $1 and scope = $2";
 
 /// A tenant's [`ChoiceStore`].
@@ -77,6 +78,9 @@ async fn save(
     let sql = "insert into mcp_choices values ($1, $2, $3) \
         on conflict (tenant, scope) do update set choices = excluded.choices";
     let text = serde_json::to_string(&choices).map_err(|why| damaged(&why))?;
+    if text.len() > MOST_BYTES {
+        return Err(Error::TooLarge { what: "the saved choices", limit: MOST_BYTES }.into());
+    }
     change.query(sql, &[&tenant.id().as_str(), &scope, &text]).await?;
     tenant.topic(Table::Choices).announce(change).await
 }

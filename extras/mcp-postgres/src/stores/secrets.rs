@@ -12,6 +12,7 @@ use crate::{
     tenant::Table,
 };
 
+const MOST_BYTES: usize = 256 << 10;
 const SELECT: &str = "select key_id, encrypted from mcp_secrets where tenant = $1 and name = $2";
 
 /// A tenant's [`SecretStore`]. The database sees only ciphertext.
@@ -28,6 +29,9 @@ impl SecretStore for PostgresSecrets {
     async fn set(&self, key: &SecretKey, value: SecretString) -> Result<(), HostError> {
         const UPSERT: &str = "insert into mcp_secrets values ($1, $2, $3, $4) \
             on conflict (tenant, name) do update set key_id = excluded.key_id, encrypted = excluded.encrypted";
+        if value.expose_secret().len() > MOST_BYTES {
+            return Err(Error::TooLarge { what: "a server's saved values or login", limit: MOST_BYTES }.into());
+        }
         let key = key.clone();
         let changing = self.0.change(|change, tenant| {
             Box::pin(async move {

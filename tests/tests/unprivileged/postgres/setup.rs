@@ -4,7 +4,7 @@ use futures::future::try_join_all;
 use mcp_client::secrets::SecretStore;
 use mcp_postgres::Error;
 
-use super::support::{Cluster, key, replica, running, sql, with_key};
+use super::support::{Cluster, host, key, replica, running, sql, with_key};
 
 #[tokio::test]
 async fn replicas_that_start_together_migrate_once_and_refuse_a_later_releases_tables() {
@@ -21,6 +21,28 @@ async fn replicas_that_start_together_migrate_once_and_refuse_a_later_releases_t
 
     sql(&cluster, "insert into mcp_migrations values (2)").await;
     assert!(matches!(with_key(&cluster.address(), 1).connect().await, Err(Error::NewerSchema { found: 2, .. })));
+}
+
+#[tokio::test]
+async fn a_role_with_a_schema_of_its_own_gets_tables_of_its_own() {
+    let cluster = running();
+    replica(&cluster.address()).await.secrets().set(&key("a"), "first".into()).await.unwrap();
+    sql(&cluster, "create role staging login in role mcp; create schema staging authorization staging").await;
+    let staging = replica(&cluster.address().replace("mcp@", "staging@")).await;
+    assert!(staging.secrets().get(&key("a")).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn a_tenants_secrets_and_choices_are_bounded() {
+    let cluster = running();
+    let tenant = replica(&cluster.address()).await;
+    tenant.secrets().set(&key("a"), "a".repeat(256 << 10).into()).await.unwrap();
+    let refusal = tenant.secrets().set(&key("a"), "a".repeat((256 << 10) + 1).into()).await.unwrap_err();
+    assert!(refusal.to_string().contains("limit of 256 KiB"), "{refusal}");
+    let tools = host(&tenant).await.local_tools();
+    let refusal = tools.set_tool_enabled(&"a".repeat(16 << 20), false).await.unwrap_err();
+    assert!(refusal.to_string().contains("limit of 16384 KiB"), "{refusal}");
+    tools.set_tool_enabled("a", false).await.unwrap();
 }
 
 #[tokio::test]
