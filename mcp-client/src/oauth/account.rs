@@ -108,13 +108,17 @@ impl Account {
     pub async fn logout(&self) -> Result<(), LoginError> {
         self.memory().login.cancel();
         let lock = self.lock().await?;
-        let record = self.load().await.unwrap_or_default();
+        let record = self.load_of_any_definition().await.unwrap_or_default();
         self.oauth.store.delete(&self.key).await.map_err(LoginError::Storage)?;
         *self.memory() = LoginState::default();
         drop(lock);
         // The user is logged out here whatever the authorization server does.
-        if let Some(Record { provider, client, tokens: Some(tokens), .. }) = &record {
-            let revoked = timeout(REVOKE_TIMEOUT, self.endpoints(&self.web(), provider, client).revoke(tokens)).await;
+        if let Some(Record { provider, client, tokens: Some(tokens), binding, .. }) = &record {
+            let web = self.web();
+            let mut endpoints = self.endpoints(&web, provider, client);
+            // After an edit, the definition's secret may be for another provider.
+            endpoints.configured_secret.take_if(|_| *binding != self.binding);
+            let revoked = timeout(REVOKE_TIMEOUT, endpoints.revoke(tokens)).await;
             if let Err(error) = revoked.unwrap_or_else(|late| Err(LoginError::Unavailable(late.to_string()))) {
                 tracing::warn!(server = %self.server, "the tokens are forgotten, but not revoked: {error}");
             }
@@ -205,6 +209,11 @@ impl Account {
 
     /// What is stored for this URL and client. A damaged login is none, and the next replaces it.
     pub(super) async fn load(&self) -> Result<Option<Record>, LoginError> {
+        Ok(self.load_of_any_definition().await?.filter(|record| record.binding == self.binding))
+    }
+
+    /// Also one from before an edit, whose tokens must go to no server.
+    async fn load_of_any_definition(&self) -> Result<Option<Record>, LoginError> {
         if let Some((newer, _)) = &self.memory().unsaved {
             return Ok(Some(newer.clone()));
         }
@@ -213,8 +222,7 @@ impl Account {
             Err(error) if !is_damage(&error) => Err(error),
             _ => Ok(None),
         };
-        let stored = stored.map_err(LoginError::Storage)?.filter(|record| record.binding == self.binding);
-        Ok(stored.inspect(|record| record.hide_in(&self.masker)))
+        Ok(stored.map_err(LoginError::Storage)?.inspect(|record| record.hide_in(&self.masker)))
     }
 
     /// Requests use the record's tokens from now on. Hold the lock, or a slow read could undo a renewal.

@@ -92,6 +92,13 @@ impl Endpoints<'_> {
                 Err(LoginError::Unavailable(error))
             }
             Some(refusal) => Ok(Err(refusal)),
+            // A provider's own form of refusal, such as FastAPI's. It does not prove that the grant is gone.
+            None if matches!(status.as_u16(), 400 | 401 | 422) && response.body().trim_ascii().starts_with(b"{") => {
+                let words = self.web.quote(&String::from_utf8_lossy(response.body()));
+                Err(LoginError::Failed(format!(
+                    "no token was given (HTTP {status}: {words}); if that lasts, log in again"
+                )))
+            }
             // A proxy's or a captive portal's page says nothing about the token.
             None => Err(LoginError::Unavailable(format!("HTTP {status}, with no token in the answer"))),
         }

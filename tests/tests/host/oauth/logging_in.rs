@@ -99,6 +99,15 @@ async fn logging_out_forgets_and_revokes() {
 }
 
 #[tokio::test]
+async fn logging_out_revokes_the_tokens_of_an_earlier_address() {
+    let world = World::new().await;
+    world.logged_in(world.remote()).await.0.shutdown().await;
+    let (_host, moved) = world.start(streamable(&format!("{}/other", world.origin))).await;
+    moved.logout().await.unwrap();
+    assert_eq!(world.authority().revoked.len(), 2);
+}
+
+#[tokio::test]
 async fn logging_out_works_while_the_authorization_server_is_down() {
     let world = World::new().await;
     let (_host, server) = world.logged_in(world.remote()).await;

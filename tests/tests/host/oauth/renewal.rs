@@ -209,3 +209,15 @@ async fn a_login_is_possible_when_renewing_keeps_failing() {
     login.outcome.await.unwrap().unwrap();
     call(&server, "read").await.unwrap();
 }
+
+#[tokio::test]
+async fn a_refusal_in_a_providers_own_form_is_quoted_and_costs_no_token() {
+    let world = expired_login().await;
+    world.authority().outage = Some((StatusCode::UNAUTHORIZED, r#"{"detail": "Refresh token expired"}"#));
+    let (_host, server) = world.start(world.remote()).await;
+    let message = call(&server, "read").await.unwrap_err().to_string();
+    assert!(message.contains("Refresh token expired") && message.contains("log in again"), "{message}");
+    world.authority().outage = None;
+    let (_later, server) = world.start(world.remote()).await;
+    call(&server, "read").await.unwrap();
+}
