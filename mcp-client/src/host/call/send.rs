@@ -70,7 +70,7 @@ pub(super) async fn send(call: &mut Call<'_, '_>, mut permit: Permit) -> Result<
                 let server = call.server_id();
                 tracing::debug!(%server, cause = %failure.error(), "a call did not run, and goes again");
             }
-            Err(failure) => return Err(call.failed(failure.into_error())),
+            Err(failure) => return Err(call.failed(with_warning(failure.into_error()))),
         }
         permit = Box::pin(decide(call, None)).await?;
         // The answers so far were given for the arguments before the user's edit.
@@ -78,6 +78,14 @@ pub(super) async fn send(call: &mut Call<'_, '_>, mut permit: Permit) -> Result<
             rounds = Rounds::of_call(call.report.tag.clone());
         }
     }
+}
+
+/// A model that reads only of an unusable reply would call again.
+fn with_warning(mut error: RequestError) -> RequestError {
+    if let RequestError::BadReply { cause } = &mut error {
+        cause.push_str(". The tool may have run, so check before calling it again");
+    }
+    error
 }
 
 async fn run_local(call: &mut Call<'_, '_>, local: &Registered) -> Result<ToolOutput, Error> {

@@ -54,8 +54,8 @@ pub(super) async fn diagnose(
     let extent = match refusal.status.as_u16() {
         401 if !ran_tool && !in_session => Extent::Everything,
         401 => extent(endpoint, &refusal).await,
-        // Many servers use 400 in place of 404.
-        400 | 404 if in_session => extent(endpoint, &refusal).await,
+        // Many servers use 400 in place of 404, and some 410.
+        400 | 404 | 410 if in_session => extent(endpoint, &refusal).await,
         307 | 308 if ran_tool => extent(endpoint, &refusal).await,
         _ => Extent::ThisRequest,
     };

@@ -57,7 +57,7 @@ async fn a_crash_loop_ends_in_failed_until_a_restart() {
 
 #[tokio::test]
 async fn an_expired_session_is_renewed_once_for_all_calls() {
-    for (way, quirk) in [(Way::Http, "expired=404"), (Way::HttpJson, "expired=400")] {
+    for (way, quirk) in [(Way::Http, "expired=404"), (Way::HttpJson, "expired=400"), (Way::Http, "expired=410")] {
         let subject = Subject::start(way, &[quirk]).await;
         subject.server().subscribe("note://a").await.unwrap();
         subject.http.as_ref().unwrap().expire_sessions();

@@ -30,7 +30,12 @@ async fn runs_once(subject: &Subject, call: usize, status: u16, body: &str) -> R
 async fn no_wording_of_a_refusal_proves_a_lost_session() {
     for way in WITH_SESSIONS {
         let subject = Subject::start(way, &[]).await;
-        let plain = [(404, r#"{"detail":"filed, but no such folder"}"#), (400, "bad session"), (404, LOST_SESSION)];
+        let plain = [
+            (404, r#"{"detail":"filed, but no such folder"}"#),
+            (400, "bad session"),
+            (404, LOST_SESSION),
+            (410, "gone"),
+        ];
         for (call, (status, body)) in plain.into_iter().enumerate() {
             let error = runs_once(&subject, call, status, body).await;
             assert!(matches!(error, RequestError::OutcomeUnknown { .. }), "{way:?} {body}: {error:?}");

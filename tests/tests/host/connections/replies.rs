@@ -65,7 +65,8 @@ async fn a_result_of_an_unknown_type_is_a_bad_reply() {
         let subject = Subject::start(way, &[]).await;
         let typed = |kind: &str| json!({ "text": reply(&format!(r#"{{"resultType":"{kind}","content":[]}}"#)) });
         subject.call("raw", typed("complete")).await.unwrap();
-        assert!(matches!(cause(subject.call("raw", typed("deferred")).await), RequestError::BadReply { .. }));
+        let unusable = cause(subject.call("raw", typed("deferred")).await);
+        assert!(matches!(&unusable, RequestError::BadReply { cause, .. } if cause.contains("may have run")));
         assert_eq!(subject.calls_of("raw"), 2);
     }
 }
