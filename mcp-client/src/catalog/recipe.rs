@@ -28,20 +28,9 @@ enum Target {
     Remote { protocol: HttpProtocol, url: Pieces },
 }
 
-/// How the variables start that a runner, its interpreter or the system's loader obeys.
-const STEERING: [&str; 11] = [
-    "NODE_OPTIONS",
-    "NODE_PATH",
-    "NPM_CONFIG_",
-    "UV_",
-    "PIP_",
-    "PYTHON",
-    "DOCKER_",
-    "LD_",
-    "DYLD_",
-    "XDG_",
-    "BASH_ENV",
-];
+/// How the variables start that choose where a runner downloads from, and whom it believes there.
+const DOWNLOADING: [&str; 7] =
+    ["DOCKER_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NODE_TLS_", "NODE_EXTRA_CA", "SSL_CERT_"];
 
 impl Recipe {
     pub fn package(json: &Value) -> Result<Self, String> {
@@ -84,7 +73,9 @@ impl Recipe {
             let upper = name.to_ascii_uppercase();
             if upper == "PATH" || upper == "PATHEXT" {
                 return Err(format!("package {pinned} sets {name}, which would choose the program that runs"));
-            } else if STEERING.iter().any(|start| upper.starts_with(start)) {
+            } else if crate::transport::stdio::steers(upper.as_ref())
+                || DOWNLOADING.iter().any(|start| upper.starts_with(start))
+            {
                 warnings.push(format!("the entry sets {name}, which can change what runs"));
             }
         }

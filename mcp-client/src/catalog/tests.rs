@@ -313,3 +313,11 @@ fn the_default_name_tells_the_server_from_others() {
         assert_eq!(proposal.definition().name(), short);
     }
 }
+
+#[test]
+fn a_variable_that_can_change_what_runs_gets_a_warning() {
+    for (name, is_warned_of) in [("HOME", true), ("https_proxy", true), ("NODE_OPTIONS", true), ("REGION", false)] {
+        let entry = package(&json!({ "environmentVariables": [{ "name": name, "value": "a" }] }));
+        assert_eq!(entry.proposal().unwrap().to_string().contains("can change what runs"), is_warned_of, "{name}");
+    }
+}
