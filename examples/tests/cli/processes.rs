@@ -74,3 +74,15 @@ fn a_killed_writer_leaves_every_file_whole_and_no_lock_behind() {
         assert_eq!(column(&machine.ok("status notes")["servers"], "state"), json!(["ready"]));
     }
 }
+
+#[test]
+fn term_ends_a_command_in_good_order() {
+    let machine = Machine::new();
+    machine.settings(json!({ "slow": machine.demo("slow", "cat > /dev/null; echo > ~/saw-the-end") }));
+    let call = machine.spawn("call slow add_note");
+    while machine.starts("slow").is_empty() {
+        thread::sleep(Duration::from_millis(10));
+    }
+    assert!(machine.command("sh").args(["-c", "kill $0", &call.id().to_string()]).status().unwrap().success());
+    assert_eq!((Outcome::of(call).status, &*machine.read("home/saw-the-end")), (143, "\n"));
+}

@@ -230,6 +230,14 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn ends_well_on_term(&self) -> bool {
+        #[cfg(feature = "gateway")]
+        if matches!(self, Self::Serve(_)) {
+            return true;
+        }
+        false
+    }
+
     /// Whether it needs the tools of every server.
     pub fn lists_tools(&self) -> bool {
         match self {

@@ -49,6 +49,7 @@ fn run(cli: &Arc<Cli>) -> anyhow::Result<Report> {
         let outcome = tokio::select! {
             outcome = work => outcome,
             Ok(()) = tokio::signal::ctrl_c() => Ok(Report::failure("interrupted", Status::Interrupted)),
+            () = terminated(), if !cli.command.ends_well_on_term() => Ok(Report::failure("terminated", Status::Terminated)),
         };
         session.shutdown().await;
         outcome
@@ -56,4 +57,14 @@ fn run(cli: &Arc<Cli>) -> anyhow::Result<Report> {
     // A read of standard input cannot be cancelled, so nothing waits for one.
     runtime.shutdown_background();
     outcome
+}
+
+/// Waits for SIGTERM. Dying of it could lose a token that is being renewed.
+async fn terminated() {
+    #[cfg(unix)]
+    if let Ok(mut signal) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        signal.recv().await;
+        return;
+    }
+    std::future::pending::<()>().await;
 }

@@ -22,6 +22,7 @@ pub enum Status {
     Usage = 2,
     Refused = 3,
     Interrupted = 130,
+    Terminated = 143,
 }
 
 /// One command's result in both forms. Its text is already escaped.

@@ -43,7 +43,8 @@ pub async fn run(session: &Session, what: &Serve) -> anyhow::Result<Report> {
     tokio::select! {
         served = serve(session, &gateway, what) => served?,
         () = warn_of_trouble(session, &gateway) => {}
-        () = terminated() => {}
+        // That is how clients end a server.
+        () = crate::terminated() => {}
     }
     gateway.host().shutdown().await;
     Ok(Report::silent())
@@ -90,16 +91,6 @@ async fn warn_of_trouble(session: &Session, gateway: &Gateway) {
         told = now;
         tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     }
-}
-
-/// Clients end a server with SIGTERM.
-async fn terminated() {
-    #[cfg(unix)]
-    if let Ok(mut signal) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        signal.recv().await;
-        return;
-    }
-    std::future::pending::<()>().await;
 }
 
 /// The options that reach this host's servers and choices from any folder.
