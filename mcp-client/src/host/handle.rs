@@ -201,7 +201,8 @@ impl McpHost {
         }
         let is_why = |it: &Diagnostic| it.severity() == Severity::Error && it.server() == Some(name);
         let broken = self.diagnostics().into_iter().find(is_why);
-        Err(broken.map_or_else(|| Error::UnknownServer(name.to_owned()), |why| StoreError::Invalid(why).into()))
+        let why = broken.map(|why| StoreError::Invalid(why).into()).or_else(|| self.parts.outage());
+        Err(why.unwrap_or_else(|| Error::UnknownServer(name.to_owned())))
     }
 
     /// As [`find`](Self::find), but an entry that does not load is found too, so that it can be

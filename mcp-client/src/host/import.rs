@@ -70,8 +70,11 @@ impl Settings {
     /// repository's. A file that is missing or does not parse is an error.
     pub async fn read_import(&self, path: impl AsRef<Path>, dialect: Dialect) -> Result<Import, Error> {
         let (host, path) = (self.host.clone(), path.as_ref().to_owned());
-        let read = move || Import::read(&host, DialectFile::locate(path, dialect, &host.workspaces()));
-        self.host.parts.services.enter(async { Ok(blocking(read).await?.map_err(StoreError::Invalid)?) }).await
+        let read = move || match DialectFile::locate(path, dialect, &host.workspaces()) {
+            file if may_import(&host, &file) => Ok(Import::read(&host, file).map_err(StoreError::Invalid)?),
+            _ => Err(Error::Unsupported("a user of a service can import only a file in an open workspace")),
+        };
+        self.host.parts.services.enter(async { blocking(read).await? }).await
     }
 
     /// Reads the files that other hosts keep in the user's folders and in the open workspaces. One that
@@ -82,10 +85,18 @@ impl Settings {
             let read = |file: DialectFile| {
                 Import::read(&host, file.clone()).unwrap_or_else(|why| Import::new(&host, file, Vec::new(), vec![why]))
             };
-            DialectFile::discover(&host.workspaces()).into_iter().map(read).collect()
+            DialectFile::discover(&host.workspaces())
+                .into_iter()
+                .filter(|file| may_import(&host, file))
+                .map(read)
+                .collect()
         };
         self.host.parts.services.enter(async { Ok(blocking(read_all).await?) }).await
     }
+}
+
+fn may_import(host: &McpHost, file: &DialectFile) -> bool {
+    file.repository().is_some() || !host.parts.imports_only_from_workspaces
 }
 
 impl Import {

@@ -13,18 +13,19 @@ use crate::{
 impl McpHostBuilder {
     /// Shares with other hosts what is no user's own, and uses that value's address filter and resolver.
     pub fn shared(mut self, shared: &Shared) -> Self {
-        self.shared = shared.clone();
+        self.shared = if self.is_for_service { shared.clone().filtering() } else { shared.clone() };
         self.shared.is_given = true;
         self
     }
 
     /// The settings for one user of a service: [in memory](Self::in_memory), [on demand](Startup::OnDemand), no
-    /// variable of the process's, no local program and no browser. It connects only to
-    /// [public addresses](crate::connection::PublicAddresses), unless `shared` has a filter of its own.
+    /// variable of the process's, no local program, no browser, and no import from outside a workspace. It connects
+    /// only to [public addresses](crate::connection::PublicAddresses), unless `shared` has a filter of its own.
     ///
     /// Call it first: a later setting replaces its part.
-    pub fn for_service(self, shared: &Shared) -> Self {
-        let builder = self.shared(&shared.clone().filtering()).in_memory().startup(Startup::OnDemand);
+    pub fn for_service(mut self, shared: &Shared) -> Self {
+        self.is_for_service = true;
+        let builder = self.shared(shared).in_memory().startup(Startup::OnDemand);
         #[cfg(feature = "oauth")]
         let builder = builder.browser(NoPrograms);
         builder.environment(BTreeMap::<String, String>::new()).launcher(NoPrograms)

@@ -93,6 +93,8 @@ impl McpHostBuilder {
             settings_file,
             #[cfg(feature = "import")]
             file_limits: self.file_limits,
+            #[cfg(feature = "import")]
+            imports_only_from_workspaces: self.is_for_service,
             #[cfg(feature = "commands")]
             commands: self.commands.map_or_else(|| mcp_policy::command::CommandPolicy::from_env(&self.app), Ok),
         });

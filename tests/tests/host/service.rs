@@ -20,7 +20,7 @@ use axum::{
 use mcp_client::{
     App, HostError, McpHost, McpHostBuilder, Mode, ServerState, Shared, async_trait,
     cache::MemoryCache,
-    config::{Launch, Remote, ServerDefinition, Transport},
+    config::{Dialect, Launch, Remote, ServerDefinition, Transport},
     connection::Resolver,
     json,
     oauth::LoopbackBrowser,
@@ -154,11 +154,12 @@ async fn no_spelling_name_or_redirect_reaches_an_address_that_is_filtered() {
 async fn a_host_without_a_filter_lends_no_connection_to_one_with_it() {
     let ((port, _), shared) = (network().await, Shared::default().with_resolver(names()));
     let server = Remote::new(format!("http://outside.test:{port}/mcp"));
-    let own = builder(&shared, server.clone())
+    let own = crate::support::in_memory([ServerDefinition::new("s".parse().unwrap(), server.clone())])
         .shared(&shared)
         .environment(HashMap::from([("NO_PROXY", "*"), ("ALL_PROXY", "a")]));
     assert!(who(&own.start().await.unwrap()).await.is_ok());
-    let user = builder(&shared, server).environment(HashMap::from([("NO_PROXY", "*"), ("ALL_PROXY", "a")]));
+    let user =
+        builder(&shared, server).shared(&shared).environment(HashMap::from([("NO_PROXY", "*"), ("ALL_PROXY", "a")]));
     assert!(who(&user.start().await.unwrap()).await.unwrap_err().contains("may contact"));
 }
 
@@ -174,6 +175,20 @@ async fn a_user_of_a_service_gets_no_program_and_no_variable() {
     let host = builder(&only_outside(), remote).start().await.unwrap();
     assert!(who(&host).await.is_err());
     assert_eq!(host.servers()[0].state(), ServerState::NeedsSecret);
+}
+
+#[tokio::test]
+async fn a_user_of_a_service_imports_nothing_from_outside_a_workspace() {
+    let folder = tempfile::tempdir().unwrap();
+    let [operators, own] = ["operator.json", "work/.mcp.json"].map(|name| folder.path().join(name));
+    for file in [&operators, &own] {
+        crate::support::write(file, r#"{"mcpServers": {"a": {"url": "https://a.example/mcp"}}}"#);
+    }
+    let builder = builder(&only_outside(), Launch::new("a")).workspace(folder.path().join("work"));
+    let settings = builder.start().await.unwrap().settings();
+    assert!(settings.read_import(&operators, Dialect::ClaudeCode).await.unwrap_err().to_string().contains("service"));
+    assert!(settings.read_import(&own, Dialect::ClaudeCode).await.is_ok());
+    assert_eq!(settings.find_imports().await.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -58,7 +58,8 @@ async fn ask_likely_owner<'a, 'r>(
     let unknown = || Error::UnknownTool(name.to_owned());
     let (likely, tool) = name.split_once("__").ok_or_else(unknown)?;
     let servers = view.parts.registry.servers();
-    let server = servers.values().find(|server| server.id.name() == likely).ok_or_else(unknown)?;
+    let server = servers.values().find(|server| server.id.name() == likely);
+    let server = server.ok_or_else(|| view.parts.outage().unwrap_or_else(unknown))?;
     let mut call = Call::new(view, report, Owner::Server(server.clone()), tool, options);
     // A forbidden server is not started. The call goes on, to be refused where all others are.
     if admit(&mut call).await.is_err() {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, slice, sync::Arc};
 
-use mcp_config::{Loaded, ServerDefinition, ServerId, ServerName, ServerStore, StoreError, VarName};
+use mcp_config::{DefinitionEdit, Loaded, ServerDefinition, ServerId, ServerName, ServerStore, StoreError, VarName};
 use mcp_policy::Change;
 use mcp_secrets::{SecretKey, SecretLock, SecretString};
 
@@ -89,7 +89,7 @@ impl Editing {
         let in_use = self.get(id.name())?.transport().variables();
         let (replacing, fresh): (Vec<_>, _) = values.into_iter().partition(|(name, _)| in_use.contains(name));
         variables.save(id, fresh).await?;
-        if let Err(error) = self.store()?.edit(id.name(), Box::new(move |_| new.clone())).await {
+        if let Err(error) = self.store()?.edit(id.name(), self.replacement(id, new)?).await {
             variables.retain(id, &in_use).await?;
             return Err(error.into());
         }
@@ -102,6 +102,16 @@ impl Editing {
             tracing::warn!(%error, "the values that a server no longer uses are not erased yet");
         }
         Ok(())
+    }
+
+    /// A switch and a timeout are set without the lock, so one that has been set meanwhile is kept.
+    fn replacement(&self, id: &ServerId, new: ServerDefinition) -> Result<DefinitionEdit, StoreError> {
+        let old = self.get(id.name())?;
+        let (keeps_switch, keeps_timeout) = (new.is_disabled() == old.is_disabled(), new.timeout() == old.timeout());
+        Ok(Box::new(move |now| {
+            let disabled = if keeps_switch { now.is_disabled() } else { new.is_disabled() };
+            new.clone().with_disabled(disabled).with_timeout(if keeps_timeout { now.timeout() } else { new.timeout() })
+        }))
     }
 
     async fn rename(&mut self, from: &ServerId, to: &ServerId, (new, values): Addition) -> Result<(), Error> {
@@ -121,7 +131,7 @@ impl Editing {
             Err(error) if !crate::store_failure::is_damage(&error) => return Err(error.into()),
             _ => {}
         }
-        self.store()?.edit(from.name(), Box::new(move |_| new.clone())).await?;
+        self.store()?.edit(from.name(), self.replacement(from, new)?).await?;
         // If this fails, the mark still has it done.
         let _ = all.secrets.delete(&login).await;
         Ok(())

@@ -175,3 +175,21 @@ async fn an_entry_that_does_not_load_keeps_its_name_and_its_secrets() {
     assert_eq!(files_with(&world, "typed-for-a").len(), 1);
     assert_eq!(settings_text(&world), broken);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_edit_keeps_the_switch_and_the_timeout_that_are_set_meanwhile() {
+    for name in ["s", "renamed"] {
+        let host = crate::support::in_memory([]).startup(mcp_client::Startup::Manual).start().await.unwrap();
+        let definition = ServerDefinition::new("s".parse().unwrap(), Launch::new("a"));
+        let server = host.settings().add(definition, &Scope::Global).await.unwrap();
+        let (timeout, other) = (std::time::Duration::from_secs(77), server.clone());
+        let meanwhile = async move { other.set_enabled(false).await.and(other.set_timeout(timeout).await) };
+        let edit = |old: ServerDefinition| {
+            futures::executor::block_on(tokio::spawn(meanwhile)).unwrap().unwrap();
+            old.with_name(name.parse().unwrap()).with_description("edited")
+        };
+        let status = server.edit(edit).await.unwrap().status().unwrap();
+        let now = status.definition();
+        assert_eq!((now.description(), now.is_disabled(), now.timeout()), (Some("edited"), true, timeout));
+    }
+}

@@ -19,6 +19,8 @@ async fn while_the_database_is_down_nothing_becomes_allowed_and_its_restart_lose
         assert!(host.with_mode(Mode::FullAccess).call("s__echo", json!({})).await.is_err());
         assert!(host.diagnostics().iter().any(|it| it.to_string().contains("the database is out of reach")));
     }
+    assert!(write(&late).await.contains("out of reach"));
+    assert!(late.call("s__echo", json!({})).await.unwrap_err().to_string().contains("out of reach"));
     assert!(added.set_tool_enabled("echo", true).await.unwrap_err().to_string().contains("out of reach"));
     assert_eq!(server.fake.received("tools/call").len(), calls);
 
