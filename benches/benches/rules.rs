@@ -39,7 +39,7 @@ fn decisions(criterion: &mut Criterion) {
         measure(name, &commands, Action::command(&caller, &policy, line));
     }
 
-    let definition = ServerDefinition::new("files".parse().unwrap(), Launch::new("files"));
+    let definition = ServerDefinition::new("files".parse().unwrap(), Launch::new("files").with_cwd("."));
     let server =
         Arc::new(ServerFacts::new(ServerId::global(SourceId::built_in(), definition.name().clone()), definition));
     let under = |effect, tool: &str| {
