@@ -42,14 +42,15 @@ impl McpHost {
         let runtime = managed.runtime().clone();
         let enabled = self.parts.gate.rules().is_server_on(&runtime.facts, self.caller.task());
         let listed = runtime.tools.iter().filter(|_| enabled && runtime.offers_tools());
+        let tools = self.rows(&runtime.facts, listed);
         ServerStatus {
-            tools: self.rows(&runtime.facts, listed),
+            warnings: [runtime.warnings, self.rule_warnings(&runtime.facts, &tools)].concat(),
+            tools,
             state: if enabled { runtime.state } else { ServerState::Stopped },
             enabled,
             editable: self.parts.definitions.source_of(&managed.id).is_ok_and(|source| source.store().is_some()),
             error: runtime.problem.filter(|_| enabled),
             missing_variable: runtime.variable.filter(|_| enabled),
-            warnings: runtime.warnings,
             info: runtime.link.filter(|_| enabled).map(|link| link.connection.info().clone()),
             recent_output: managed.output.lines(),
             facts: runtime.facts,
@@ -59,18 +60,25 @@ impl McpHost {
     pub(super) fn local_status(&self) -> ServerStatus {
         let facts = self.parts.local.facts.clone();
         let enabled = self.parts.gate.rules().is_server_on(&facts, self.caller.task());
+        let tools = self.rows(&facts, self.parts.local.known().iter().filter(|_| enabled));
         ServerStatus {
-            tools: self.rows(&facts, self.parts.local.known().iter().filter(|_| enabled)),
+            warnings: self.rule_warnings(&facts, &tools),
+            tools,
             state: if enabled { ServerState::Ready } else { ServerState::Stopped },
             enabled,
             editable: false,
             error: None,
             missing_variable: None,
-            warnings: Vec::new(),
             info: None,
             recent_output: Vec::new(),
             facts,
         }
+    }
+
+    /// Nothing can be said of a server whose tools are not known.
+    fn rule_warnings(&self, server: &ServerFacts, rows: &[ToolStatus]) -> Vec<String> {
+        let tools = rows.iter().map(|row| (row.known.facts(), row.tool().input_schema()));
+        if rows.is_empty() { Vec::new() } else { self.parts.gate.rules().misses(&self.caller, server, &tools) }
     }
 
     fn rows<'a>(&self, server: &Arc<ServerFacts>, tools: impl Iterator<Item = &'a Arc<KnownTool>>) -> Vec<ToolStatus> {
@@ -121,7 +129,8 @@ impl ServerStatus {
         self.missing_variable.as_ref()
     }
 
-    /// What it did wrong that cost little, such as one malformed tool.
+    /// What it did wrong that cost little, such as one malformed tool, and the deny and ask rules that name a tool or
+    /// an argument that it lacks.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -82,6 +82,11 @@ impl Condition {
         self.unknown.keys()
     }
 
+    /// The names along the pointer, of which the first is an argument's.
+    pub(super) fn names(&self) -> impl Iterator<Item = String> {
+        self.pointer.split('/').skip(1).map(|name| name.replace("~1", "/").replace("~0", "~"))
+    }
+
     fn value<'a>(&self, arguments: &'a Map<String, Value>) -> Option<&'a Value> {
         let path = self.pointer.get(1..)?;
         let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
@@ -97,7 +102,7 @@ impl Condition {
     }
 
     pub(super) fn may_hold(&self, arguments: &Map<String, Value>, bases: &Bases<'_>) -> bool {
-        let mut names = self.pointer.split('/').skip(1).map(|name| name.replace("~1", "/").replace("~0", "~"));
+        let mut names = self.names();
         let mut value = names.next().and_then(|name| arguments.get(&name)).map(Cow::Borrowed);
         for name in names {
             value = value.and_then(|outer| match outer {

@@ -74,6 +74,18 @@ impl Rules {
         std::iter::once((None, &*self.global)).chain(open).chain(closed)
     }
 
+    /// Every rule of the places whose deny and ask rules bind this caller.
+    pub(super) fn binding<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = Judged<'a>> {
+        let saved = self.rule_keepers().flat_map(move |(root, choices)| {
+            let tasks = caller.stances().filter_map(move |stance| {
+                let task = stance.task.as_ref();
+                Some(placed(&task_layer(choices, task)?.rules, Place::Saved(root, task)))
+            });
+            placed(&choices.base.rules, Place::Saved(root, None)).chain(tasks.flatten())
+        });
+        placed(self.managed.rules(), Place::Managed).chain(saved)
+    }
+
     /// The reason that the strictest deny or ask rule gives, among those that `applies` picks.
     pub(crate) fn restriction(
         &self,
@@ -81,15 +93,8 @@ impl Rules {
         doubt: Option<&str>,
         applies: impl Fn(Judged<'_>) -> bool,
     ) -> Option<Reason> {
-        let saved = self.rule_keepers().flat_map(|(root, choices)| {
-            let tasks = caller.stances().filter_map(move |stance| {
-                let task = stance.task.as_ref();
-                Some(placed(&task_layer(choices, task)?.rules, Place::Saved(root, task)))
-            });
-            placed(&choices.base.rules, Place::Saved(root, None)).chain(tasks.flatten())
-        });
         let mut asks = None;
-        for judged in placed(self.managed.rules(), Place::Managed).chain(saved) {
+        for judged in self.binding(caller) {
             match judged.rule.effect() {
                 Effect::Deny if applies(judged) => return Some(Reason::RuleDenies(Box::new(judged.matched(doubt)))),
                 Effect::Ask if asks.is_none() && applies(judged) => asks = Some(judged),

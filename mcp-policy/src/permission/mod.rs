@@ -2,6 +2,7 @@
 
 mod condition;
 mod layers;
+mod misses;
 mod rule;
 mod saved;
 

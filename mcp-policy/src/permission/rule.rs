@@ -216,6 +216,14 @@ impl PermissionRule {
         self.server_key() == Some(server.storage_key())
     }
 
+    /// Whether it has this server's key or its very name, and so was not written for others too.
+    pub(super) fn singles_out(&self, server: &ServerId) -> bool {
+        match (self.server_key(), &self.0.document.server) {
+            (None, Some(name)) => name.to_lowercase() == server.name().as_str().to_lowercase(),
+            _ => self.is_about(server),
+        }
+    }
+
     pub(crate) fn server_pin(&self) -> Option<Fingerprint> {
         self.0.document.server_pin
     }

@@ -9,7 +9,7 @@ use mcp_client::{
 };
 use serde_json::{Value, json};
 
-use super::{Heard, echo, files, refusal};
+use super::{Heard, echo, fake_echo, files, refusal};
 use crate::{
     managing::kit::root,
     support::{World, assert_contains, settled, soon, write},
@@ -177,5 +177,39 @@ async fn a_managed_rule_that_allows_or_cannot_be_read_blocks_everything() {
         let reason = refusal(host.approve_command("ls").await);
         assert!(matches!(reason, Reason::Blocked(_)));
         assert_contains(reason.to_string(), cause);
+    }
+}
+
+#[tokio::test]
+async fn a_deny_or_ask_rule_that_names_what_a_server_lacks_gets_a_warning() {
+    let world = World::new();
+    let indirect = json!({ "type": "object", "properties": {}, "anyOf": [{ "properties": { "to": {} } }] });
+    let fake = files().with_tool(fake_echo("send").with_field("inputSchema", indirect));
+    let host = settled(world.builder().fake_server(&fake).tool(echo("write"))).await;
+    let (remote, local) = (host.find("files").unwrap(), host.local_tools());
+    for (server, effect, tool, pointer, warning) in [
+        (&remote, Effect::Deny, "write", "/txet", Some(r#"no argument "txet""#)),
+        (&local, Effect::Deny, "write", "/txet/0", Some(r#"no argument "txet""#)),
+        (&remote, Effect::Ask, "wr*", "/Text", Some(r#"no argument "Text""#)),
+        (&remote, Effect::Ask, "wirte", "/text", Some("no such tool")),
+        (&remote, Effect::Deny, "write", "/text/0", None),
+        (&remote, Effect::Deny, "files__write", "/text", None),
+        (&remote, Effect::Deny, "delete_*", "/text", None),
+        (&remote, Effect::Deny, "send", "/to", None),
+        (&remote, Effect::Allow, "write", "/txet", None),
+    ] {
+        let rule = server.rule(effect, tool, [Condition::equals(pointer, "private").unwrap()]).await.unwrap();
+        let saved = host.settings().add_rule(rule, RuleScope::User).await.unwrap();
+        let all = [&remote, &local].map(|it| it.status().unwrap().warnings().to_vec()).concat();
+        assert_eq!(all, server.status().unwrap().warnings(), "{tool} {pointer}");
+        assert_eq!(all.len(), usize::from(warning.is_some()), "{tool} {pointer}: {all:?}");
+        assert!(all.concat().contains(warning.unwrap_or_default()) && !all.concat().contains("private"), "{all:?}");
+        host.settings().remove_rule(&saved.id()).await.unwrap();
+    }
+
+    for (server, count) in [("f*", 0), ("Files", 1)] {
+        let rule = serde_json::from_value(json!({ "effect": "deny", "server": server, "tool": "wirte" })).unwrap();
+        host.settings().add_rule(rule, RuleScope::User).await.unwrap();
+        assert_eq!(remote.status().unwrap().warnings().len(), count, "{server}");
     }
 }
