@@ -130,7 +130,7 @@ impl Account {
                 asked.redirect_uri
             )));
         };
-        let client = register(web, endpoint, self.oauth.app.title(), asked).await?;
+        let client = register(web, endpoint, found.issuer.is_none(), self.oauth.app.title(), asked).await?;
         self.masker.add(client.secret.as_deref().unwrap_or_default());
         Ok(client)
     }

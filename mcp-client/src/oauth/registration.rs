@@ -1,5 +1,6 @@
 //! Dynamic client registration (RFC 7591).
 
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
@@ -20,9 +21,14 @@ struct Registered {
     token_endpoint_auth_method: Option<String>,
 }
 
+const NO_OAUTH: &str = "the server shows no sign of OAuth: it publishes no metadata, and registers no clients. It may need no \
+    login, or a key in one of its `headers`; if it does have OAuth, put a client's id in its oauth block";
+
+/// `is_guess` says that no metadata names the endpoint.
 pub(super) async fn register(
     web: &Web,
     endpoint: &str,
+    is_guess: bool,
     name: &str,
     Authorization { redirect_uri, scopes, .. }: &Authorization,
 ) -> Result<ClientIdentity, LoginError> {
@@ -46,6 +52,9 @@ pub(super) async fn register(
         ))
     };
     let (status, body) = (response.status(), response.body());
+    if is_guess && matches!(status, StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED) {
+        return Err(LoginError::failed(NO_OAUTH));
+    }
     let registered = serde_json::from_slice::<Registered>(body).ok();
     let Some(registered) = registered.filter(|client| status.is_success() && !client.client_id.is_empty()) else {
         // A success that cannot be read may hold a secret.

@@ -5,10 +5,11 @@ use mcp_client::{
     config::{Grant, OAuthSettings},
     json,
 };
+use mcp_tests::fake::http::FakeHttp;
 
 use super::{
     authorization_server::{CLIENT_ID, CLIENT_SECRET},
-    world::{World, call, listen, login_error, state, visit},
+    world::{World, call, listen, login_error, state, streamable, visit},
 };
 
 fn registered(secret: &str) -> OAuthSettings {
@@ -62,6 +63,21 @@ async fn a_registered_clients_secret_does_not_follow_the_server_to_a_new_issuer(
         assert!(message.contains("authorization server has changed"), "{message}");
         assert!(world.authority().headers.iter().all(|headers| !headers.contains_key("authorization")));
     }
+}
+
+#[tokio::test]
+async fn a_login_to_a_server_without_oauth_says_that_it_may_need_none() {
+    let (world, plain) = (World::new().await, FakeHttp::start(&[]));
+    let (_host, server) = world.start(streamable(&plain.url("/mcp"))).await;
+    let message = login_error(server.login().await).to_string();
+    assert!(message.contains("may need no login") && world.has_no_page(), "{message}");
+    assert_eq!(state(&server), ServerState::Ready);
+
+    // An endpoint that the metadata names is no guess.
+    world.authority().metadata.insert("registration_endpoint".into(), plain.url("/register").into());
+    let (_host, server) = world.start(world.remote()).await;
+    let message = login_error(server.login().await).to_string();
+    assert!(message.contains("not registered (HTTP 404"), "{message}");
 }
 
 #[tokio::test]
