@@ -96,12 +96,15 @@ impl Recipe {
         };
         let mut inputs = Inputs::default();
         let url = inputs.fill(&endpoint.url, &endpoint.variables, true, false)?;
-        let warnings = match known_start(&url) {
+        let mut warnings = match known_start(&url) {
             (start, _) if start.starts_with("https://") => Vec::new(),
             (start, _) if start.starts_with("http://") => vec!["the connection is not encrypted".into()],
             (start, true) if start.is_empty() => vec!["the address is yours to give; use https".into()],
             _ => return Err(format!("{} is not an http or https address", quote(&endpoint.url))),
         };
+        warnings.extend(endpoint.headers.iter().filter(|header| header.has_bearer_sample()).map(|header| {
+            format!("the entry's sample for {} starts with \"Bearer \", so your value must too", quote(&header.name))
+        }));
         let fields = fields(&endpoint.headers, |name| http::HeaderName::try_from(name).is_ok(), &mut inputs)?;
         Ok(Self { kind: ProposalKind::Remote, inputs, warnings, target: Target::Remote { protocol, url }, fields })
     }

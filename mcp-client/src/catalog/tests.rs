@@ -138,6 +138,23 @@ fn a_remote_has_its_variables_in_address_and_headers() {
 }
 
 #[test]
+fn a_sample_of_a_bearer_header_is_not_sent_and_its_form_is_pointed_out() {
+    for (key, sample, header, warnings) in [
+        ("value", "Bearer YOUR_KEY", "${secret:Authorization}", 1),
+        ("default", "bearer {key}", "${secret:Authorization}", 1),
+        ("placeholder", "Bearer ...", "${secret:Authorization}", 1),
+        ("value", "YOUR_KEY", "${secret:Authorization}", 0),
+        ("value", "Bearer {key}", "Bearer ${secret:key}", 0),
+    ] {
+        let headers = json!([{ "name": "Authorization", key: sample, "isSecret": true, "isRequired": true }]);
+        let remote = json!({ "type": "sse", "url": "https://example.test/sse", "headers": headers });
+        let proposal = entry(json!({ "remotes": [remote] })).proposal().unwrap();
+        assert!(launch(&proposal).contains(header) && !launch(&proposal).contains("YOUR_KEY"), "{proposal}");
+        assert_eq!(proposal.warnings().len(), warnings, "{proposal}");
+    }
+}
+
+#[test]
 fn text_from_a_registry_stays_text() {
     let text = "${env:AWS_KEY} ${workspaceFolder} $(id)\u{1b}[2J\nruns   harmless\u{202e}";
     let mut server = package(&json!({

@@ -58,6 +58,14 @@ impl Field {
         self.kind == "named" && !self.name.is_empty()
     }
 
+    /// Whether it is a secret that the user gives whole, and the entry shows it as `Bearer YOUR_KEY`.
+    pub fn has_bearer_sample(&self) -> bool {
+        let sample = self.value.as_deref().or(self.default.as_deref()).unwrap_or(&self.placeholder);
+        self.is_secret
+            && !self.value.as_deref().is_some_and(|value| value.contains('{'))
+            && sample.split_once(' ').is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+    }
+
     /// Whether the entry gives the field a value, or speaks of one.
     pub fn has_value(&self) -> bool {
         self.value.is_some()
