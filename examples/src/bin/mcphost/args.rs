@@ -231,11 +231,11 @@ pub enum Command {
 
 impl Command {
     pub fn ends_well_on_term(&self) -> bool {
-        #[cfg(feature = "gateway")]
-        if matches!(self, Self::Serve(_)) {
-            return true;
+        match self {
+            #[cfg(feature = "gateway")]
+            Self::Serve(_) => true,
+            _ => false,
         }
-        false
     }
 
     /// Whether it needs the tools of every server.
