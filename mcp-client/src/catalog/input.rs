@@ -72,12 +72,10 @@ pub(super) struct Inputs {
 impl Inputs {
     /// `label` names the input, if the field as a whole is one.
     pub fn read(&mut self, label: &str, field: &Field) -> Result<Pieces, String> {
-        let fixed = field.value.as_deref().filter(|value| !field.is_secret || value.contains('{'));
-        match fixed {
+        match field.fixed_value() {
             Some(value) => {
                 self.fill(value, &field.variables, field.is_required, field.is_secret || is_credential_name(label))
             }
-            // A secret that a registry publishes can only be a sample, such as `YOUR_KEY`.
             None => Ok(vec![self.declare(label, field, false, false)?]),
         }
     }

@@ -58,11 +58,16 @@ impl Field {
         self.kind == "named" && !self.name.is_empty()
     }
 
+    /// A secret that a registry publishes can only be a sample, such as `YOUR_KEY`, unless it has a variable.
+    pub fn fixed_value(&self) -> Option<&str> {
+        self.value.as_deref().filter(|value| !self.is_secret || value.contains('{'))
+    }
+
     /// Whether it is a secret that the user gives whole, and the entry shows it as `Bearer YOUR_KEY`.
     pub fn has_bearer_sample(&self) -> bool {
         let sample = self.value.as_deref().or(self.default.as_deref()).unwrap_or(&self.placeholder);
         self.is_secret
-            && !self.value.as_deref().is_some_and(|value| value.contains('{'))
+            && self.fixed_value().is_none()
             && sample.split_once(' ').is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
     }
 

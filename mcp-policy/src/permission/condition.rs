@@ -89,8 +89,8 @@ impl Condition {
 
     fn value<'a>(&self, arguments: &'a Map<String, Value>) -> Option<&'a Value> {
         let path = self.pointer.get(1..)?;
-        let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
-        arguments.get(&name.replace("~1", "/").replace("~0", "~"))?.pointer(rest)
+        let rest = path.find('/').map_or("", |at| &path[at..]);
+        arguments.get(&self.names().next()?)?.pointer(rest)
     }
 
     pub(super) fn surely_holds(&self, arguments: &Map<String, Value>, bases: &Bases<'_>) -> bool {
